@@ -1,0 +1,37 @@
+#include <cstdio>
+
+#include "accelerate/templates/lto_link.hpp"
+#include "base/file.hpp"
+#include "commands.hpp"
+#include "launcher.hpp"
+#include "terminal.hpp"
+
+namespace cukiln {
+namespace {
+
+bool names_a_compiler(const std::string& word) {
+  return base_name(word).starts_with("nvcc") || (contains(word, "/") && is_executable_file(word));
+}
+
+// A compile comes first, since a cache hit has no time for setting up the other commands.
+int dispatch(const Words& words) {
+  if (!words.empty() && base_name(words[0]) == "nvcc")
+    return launch("nvcc", {words.begin() + 1, words.end()});
+  if (words.size() > 1 && names_a_compiler(words[1]))
+    return launch(words[1], {words.begin() + 2, words.end()});
+  if (words.size() > 1 && words[1] == link_command)
+    return exit_status_of(link_to_ptx({words.begin() + 2, words.end()}));
+  return run_command(words);
+}
+
+}  // namespace
+}  // namespace cukiln
+
+int main(int count, char** words) {
+  try {
+    return cukiln::dispatch({words, words + count});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "cukiln: %s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,54 @@
+#include "signals.hpp"
+
+#include <csignal>
+
+namespace cukiln {
+namespace {
+
+std::atomic<Cancellation*> target = nullptr;
+std::atomic<pid_t> forward_to = 0;
+std::atomic<int> received = 0;
+
+void handle(int number) {
+  const int saved_errno = errno;
+  received = number;
+  target.load()->request();
+  if (forward_to > 0) kill(forward_to, number);
+  errno = saved_errno;
+}
+
+void install(int number, void (*handler)(int)) {
+  struct sigaction action {};
+  if (sigaction(number, nullptr, &action) != 0 || action.sa_handler == SIG_IGN) return;
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  sigaction(number, &action, nullptr);
+}
+
+}  // namespace
+
+Cancellation& cancel_on_signals() {
+  static Cancellation cancellation;
+  target = &cancellation;
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) install(number, handle);
+  // A limit on file size then fails one write, as a full disk does.
+  install(SIGXFSZ, [](int) {});
+  // Inherited as ignored, it would hide the tools' exit status.
+  signal(SIGCHLD, SIG_DFL);
+  return cancellation;
+}
+
+void forward_signals_to(pid_t child) {
+  forward_to = child;
+  if (child > 0 && received != 0) kill(child, received);
+}
+
+int received_signal() { return received; }
+
+int end_by_signal(int number) {
+  signal(number, SIG_DFL);
+  raise(number);
+  return 128 + number;
+}
+
+}  // namespace cukiln

@@ -1,0 +1,66 @@
+#include "accelerate/cached_stage.hpp"
+
+namespace cukiln {
+namespace {
+
+Result<Digest> stage_key(const Workspace& workspace, const Stage& stage) {
+  const auto portable = [&](std::string_view text) {
+    return replace_all(text, workspace.scratch.path(), "<scratch>");
+  };
+  KeyBuilder key = workspace.tool_key("stage");
+  key.add(current_folder()).add(workspace.environment.get("PWD")).add(stage.command.size());
+  for (const std::string& word : stage.command) key.add(portable(word));
+  for (const std::string& input : stage.inputs) {
+    key.add(portable(input)).add(portable(TRY(read_file(input))));
+  }
+  return key.key();
+}
+
+}  // namespace
+
+bool targets_this_machine(const Words& command) {
+  return std::any_of(command.begin(), command.end(),
+                     [](const std::string& word) { return word.ends_with("=native"); });
+}
+
+bool has_host_debug_flag(const Words& command) {
+  return std::any_of(command.begin(), command.end(), [](const std::string& word) {
+    // A response file may hold anything.
+    return starts_with_one_of(word, {"-g", "--debug", "-fworking-directory", "@"});
+  });
+}
+
+Result<Products> run_as_planned(const Workspace& workspace, const Stage& stage,
+                                const Environment& extra) {
+  const bool reads_source =
+      stage.kind == StageKind::preprocess || stage.kind == StageKind::host_compile;
+  ToolRun run = TRY(workspace.run(stage.command, stage.outputs, extra, reads_source));
+  if (targets_this_machine(stage.command)) {
+    run.recording.dependencies.mark_unrepeatable("a flag tunes for this machine's processor");
+  }
+  return Products{.messages = std::move(run.finished.messages),
+                  .cpu_seconds = run.finished.exit.cpu_seconds,
+                  .dependencies = std::move(run.recording.dependencies)};
+}
+
+Result<Products> run_through_store(Workspace& workspace, const Stage& stage,
+                                   const std::function<Result<Products>()>& run) {
+  Products products = TRY(workspace.cache.find_or_make(
+      TRY(stage_key(workspace, stage)), workspace.cancellation, [&]() -> Result<Products> {
+        Products made = TRY(run());
+        for (const std::string& output : stage.outputs) {
+          made.files.push_back(TRY(read_produced_file(output, std::string(base_name(output)))));
+        }
+        return made;
+      }));
+  if (products.from_store) {
+    for (const ProducedFile& file : products.files) {
+      TRY(write_file(workspace.scratch.path() + "/" + file.name, file.content,
+                     file.executable ? 0777 : 0666));
+    }
+    workspace.reused("stage");
+  }
+  return products;
+}
+
+}  // namespace cukiln

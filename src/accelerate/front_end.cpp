@@ -1,0 +1,64 @@
+#include "accelerate/front_end.hpp"
+
+#include "accelerate/cached_stage.hpp"
+#include "accelerate/snapshot/neutral_names.hpp"
+#include "accelerate/snapshot/self_test.hpp"
+#include "accelerate/snapshot/snapshot.hpp"
+#include "accelerate/templates/linked_compile.hpp"
+#include "formats/preprocessed.hpp"
+
+namespace cukiln {
+namespace {
+
+Result<Products> compile_neutrally(Workspace& workspace, const Snapshot& snapshot,
+                                   std::string_view tail) {
+  const bool may_link = snapshot.makes_device_code() && !workspace.options.exact;
+  if (!may_link) return snapshot.compile(workspace, tail);
+  LinkedCompile linked(workspace, snapshot, tail);
+  if (auto products = linked.attempt()) return std::move(*products);
+  Products products = TRY(snapshot.compile(workspace, tail));
+  linked.learn_from_whole_compile(products.cpu_seconds);
+  return products;
+}
+
+Result<Products> run_in_snapshot(Workspace& workspace, const Stage& stage, StageControl& control) {
+  if (stage.inputs.size() != 1) return fail("the input is already preprocessed");
+  const Words command = TRY(neutral_command(stage, workspace.scratch.path()));
+  const std::string text = TRY(read_file(stage.inputs.front()));
+  const SplitSource source = TRY(split_preprocessed(text));
+  const Snapshot snapshot = TRY(Snapshot::describe(workspace, command, source.prefix));
+  TRY(check_snapshots_work(workspace, stage, snapshot));
+  Products products = TRY(compile_neutrally(workspace, snapshot, source.tail));
+  if (stage.module_id_stage) TRY(control.finish_after(*stage.module_id_stage));
+  TRY(write_with_real_names(stage, workspace.environment, products));
+  return products;
+}
+
+}  // namespace
+
+Result<Products> run_behind_gate(const Workspace& workspace, const Stage& stage,
+                                 const StageControl& control) {
+  Environment extra;
+  if (stage.kind == StageKind::device_front_end) extra.set(hook::huge_pages_variable, "1");
+  if (stage.module_id_stage) {
+    extra.set(hook::gated_variable, word_after(stage.command, "--module_id_file_name"));
+    extra.set(hook::gate_variable, control.gate_of(*stage.module_id_stage));
+  }
+  return run_as_planned(workspace, stage, extra);
+}
+
+Result<Products> run_front_end(Workspace& workspace, const Stage& stage, StageControl& control) {
+  auto faster = run_in_snapshot(workspace, stage, control);
+  if (faster) return faster;
+  workspace.note(fmt::format("no snapshot of {}: {}", stage.name(), faster.error().message));
+  const auto run = [&]() -> Result<Products> {
+    Products products = TRY(run_behind_gate(workspace, stage, control));
+    const std::string id = TRY(read_file(word_after(stage.command, "--module_id_file_name")));
+    check_module_id_repeats(id, products.dependencies);
+    return products;
+  };
+  // Behind a gate, one of the inputs is not yet there to go into a key.
+  return stage.module_id_stage ? run() : run_through_store(workspace, stage, run);
+}
+
+}  // namespace cukiln

@@ -1,0 +1,196 @@
+#include "accelerate/snapshot/neutral_names.hpp"
+
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "formats/preprocessed.hpp"
+#include "formats/ptx.hpp"
+
+namespace cukiln {
+namespace {
+
+constexpr std::string_view neutral_mark = "cukiln_neutral";
+constexpr const char* neutral_fat_binary = "cukiln_neutral.fatbin.c";
+
+std::string neutral_source_path() {
+  return fmt::format("{}/{}", hook::neutral_folder, neutral_source);
+}
+
+// Each option that names a file, with the neutral name for it.
+std::vector<std::pair<std::string, std::string>> neutral_values() {
+  return {{"--orig_src_path_name", neutral_source_path()},
+          {"--orig_src_file_name", std::string(neutral_source)},
+          {"--gen_c_file_name", neutral_host_code},
+          {"--stub_file_name", neutral_stub},
+          {"--gen_device_file_name", neutral_device_code},
+          {"--module_id_file_name", hook::neutral_module_id},
+          {"--include_file_name", neutral_fat_binary},
+          {"-o", neutral_output}};
+}
+
+// A module id is _<CRC-32 of the path>_<length>_<file name>_<first external definition>. This is
+// all but the last part.
+std::string module_id_stem(std::string_view path, std::string_view file) {
+  std::string name(base_name(file));
+  std::replace_if(
+      name.begin(), name.end(), [](char c) { return !is_name_character(c); }, '_');
+  const auto checksum = crc32_z(0, reinterpret_cast<const Bytef*>(path.data()), path.size());
+  return fmt::format("_{:08x}_{}_{}_", checksum, name.size(), name);
+}
+
+// As the front ends write a file name in a line marker or a .file directive.
+std::string with_octal_escapes(std::string_view name) {
+  std::string result;
+  for (const char c : name) {
+    const auto byte = static_cast<unsigned char>(c);
+    result += byte < 0x80 ? std::string(1, c) : fmt::format("\\{:03o}", byte);
+  }
+  return result;
+}
+
+bool is_plain_name(std::string_view name) {
+  return !contains(name, neutral_mark) && std::none_of(name.begin(), name.end(), [](char c) {
+    return c == '"' || c == '\\' || c == '\x7f' || static_cast<unsigned char>(c) < ' ';
+  });
+}
+
+// cicc prefers $PWD, links and all, if that is the current folder.
+std::string folder_as_cicc_sees_it(const Environment& environment) {
+  std::string logical = environment.get("PWD");
+  struct stat named {};
+  struct stat current {};
+  const bool same = logical.starts_with('/') && stat(logical.c_str(), &named) == 0 &&
+                    stat(".", &current) == 0 && named.st_dev == current.st_dev &&
+                    named.st_ino == current.st_ino;
+  return same ? logical : current_folder();
+}
+
+struct Renaming {
+  const Words& command;
+  std::string folder;
+  std::string neutral_id;
+  std::string real_id;
+};
+
+Result<std::string> rename_text(std::string_view neutral, const Renaming& renaming) {
+  std::string text = TRY(replace_module_id(neutral, renaming.neutral_id, renaming.real_id));
+  const auto replace = [&](const std::string& from, const std::string& to) {
+    if (contains(text, from)) text = replace_all(text, from, to);
+  };
+  replace(fmt::format("\"{}/", hook::neutral_folder),
+          "\"" + with_octal_escapes(renaming.folder) + "/");
+  for (const auto& [option, name] : neutral_values()) {
+    if (!contains(text, name)) continue;
+    const std::string real = word_after(renaming.command, option);
+    replace(fmt::format("#include \"{}\"", name), fmt::format("#include \"{}\"", real));
+    replace(fmt::format(" \"{}\"", name), fmt::format(" \"{}\"", with_octal_escapes(real)));
+  }
+  text = TRY(change_debug_strings(text, neutral_mark, [&](std::string_view name) {
+    return replace_module_id(name, renaming.neutral_id, renaming.real_id);
+  }));
+  // The second form is the mark as a string constant in PTX.
+  if (contains(text, neutral_mark) ||
+      contains(text, "99, 117, 107, 105, 108, 110, 95, 110, 101, 117")) {
+    return fail("the output holds the source's name in a form that cannot be renamed");
+  }
+  return text;
+}
+
+}  // namespace
+
+Result<Words> neutral_command(const Stage& stage, const std::string& scratch) {
+  Words command = stage.command;
+  std::replace(command.begin(), command.end(), stage.inputs.front(),
+               std::string(hook::neutral_input));
+  for (const auto& [option, name] : neutral_values()) {
+    const auto at = std::find(command.begin(), command.end() - 1, option);
+    if (*at != option) continue;
+    if (!is_plain_name(at[1]))
+      return fail("a file name has a quote, a backslash or a control character");
+    at[1] = name;
+  }
+  for (const std::string& word : command) {
+    if (contains(word, scratch) ||
+        is_one_of(word, {"-g", "-olto", "--device-debug", "-debug-compile", "-show-src",
+                         "--emit-optix-ir", "--frandom-seed", "-lto", "-gen-opt-lto"})) {
+      return fail("with {}, the output cannot be renamed", base_name(word));
+    }
+  }
+  return command;
+}
+
+std::string given_module_id() {
+  return module_id_stem(neutral_source_path(), neutral_source) + "given";
+}
+
+Result<std::string> replace_module_id(std::string_view text, std::string_view from,
+                                      std::string_view to) {
+  std::string result;
+  result.reserve(text.size() + text.size() / 64);
+  std::size_t done = 0;
+  for (std::size_t at = 0; (at = find_text(text, from, done)) != std::string_view::npos;) {
+    result.append(text.substr(done, at - done));
+    const auto replace_end = [&](const std::string& old_end, const std::string& new_end) {
+      if (!result.ends_with(old_end)) return false;
+      result.replace(result.size() - old_end.size(), old_end.size(), new_end);
+      return true;
+    };
+    for (const std::string_view kind : {"_INTERNAL", "_GLOBAL__N_"}) {
+      replace_end(fmt::format("{}{}", kind.size() + from.size(), kind),
+                  fmt::format("{}{}", kind.size() + to.size(), kind));
+    }
+    const std::string static_mark = fmt::format("__nv_static_{}_", to.size());
+    if (replace_end(fmt::format("__nv_static_{}_", from.size()), static_mark) &&
+        result.size() > static_mark.size() &&
+        is_digit(result[result.size() - static_mark.size() - 1])) {
+      return fail("a module id is nested in a mangled name");
+    }
+    result.append(to);
+    done = at + from.size();
+  }
+  return result.append(text.substr(done));
+}
+
+void check_module_id_repeats(std::string_view id, Dependencies& dependencies) {
+  const Words parts = split(id, '_');
+  if (parts.size() < 2 || !parse_number<unsigned>(parts.back())) return;
+  const std::string& checksum = parts[parts.size() - 2];
+  if (checksum.size() == 8 && checksum.find_first_not_of("0123456789abcdef") == std::string::npos) {
+    dependencies.mark_unrepeatable(
+        "the source defines nothing external, so nvcc gives it a new module id each time");
+  }
+}
+
+Result<> write_with_real_names(const Stage& stage, const Environment& environment,
+                               Products& products) {
+  const std::string id_file = word_after(stage.command, "--module_id_file_name");
+  Renaming renaming{stage.command, folder_as_cicc_sees_it(environment),
+                    std::string(products.content_of(hook::neutral_module_id)), ""};
+  if (renaming.folder.ends_with('/') || !is_plain_name(renaming.folder)) {
+    return fail("the current folder's name has an unusual form");
+  }
+  const std::string stem = module_id_stem(neutral_source_path(), neutral_source);
+  if (!renaming.neutral_id.starts_with(stem)) return fail("the module id has an unknown form");
+  if (has_word(stage.outputs, id_file)) {
+    renaming.real_id = module_id_stem(word_after(stage.command, "--orig_src_path_name"),
+                                      word_after(stage.command, "--orig_src_file_name")) +
+                       renaming.neutral_id.substr(stem.size());
+  } else {
+    renaming.real_id = TRY(read_file(id_file));
+  }
+  for (const auto& [option, name] : neutral_values()) {
+    const std::string path = word_after(stage.command, option);
+    if (has_word(stage.outputs, path)) {
+      TRY(write_file(path, TRY(rename_text(products.content_of(name), renaming))));
+    }
+  }
+  for (std::string* text : {&products.messages.out, &products.messages.err}) {
+    *text = TRY(replace_module_id(*text, renaming.neutral_id, renaming.real_id));
+    *text = replace_all(*text, fmt::format("{}/", hook::neutral_folder), renaming.folder + "/");
+    *text = replace_all(*text, neutral_source, word_after(stage.command, "--orig_src_file_name"));
+    if (contains(*text, neutral_mark)) return fail("a message names a temporary file");
+  }
+  return {};
+}
+
+}  // namespace cukiln

@@ -1,0 +1,78 @@
+#include "accelerate/templates/module_state.hpp"
+
+#include <set>
+
+#include "accelerate/templates/token_range.hpp"
+#include "base/text.hpp"
+#include "formats/mangled_name.hpp"
+
+namespace cukiln {
+namespace {
+
+// `static __device__ __var_used__ const int table[2] = {1,2};` gives the tokens up to `table`.
+Tokens variable_declaration(Tokens line) {
+  std::size_t end = 0;
+  while (end < line.size() && !is_one_of(line[end].text, {"=", ";", "["})) {
+    end = line[end] == "__attribute__" ? after_group(line, end + 1) : end + 1;
+  }
+  line = line.first(std::min(end, line.size()));
+  return has_token(line, {"__device__", "__shared__", "__constant__", "__var_used__"}) ? line
+                                                                                       : Tokens();
+}
+
+std::string_view declared_name(Tokens declaration) {
+  for (std::size_t at = declaration.size(); at-- > 0;) {
+    if (declaration[at] == ")" && !has_token(declaration, {"*"})) {  // A trailing attribute.
+      while (at > 0 && declaration[at] != "__attribute__") --at;
+    } else if (declaration[at].kind == TokenKind::name) {
+      return declaration[at].text;
+    }
+  }
+  return {};
+}
+
+// Dynamic shared memory is one region for all, whoever declares it. The host can write
+// __constant__.
+bool is_harmless(Tokens declaration) {
+  if (has_token(declaration, {"__shared__"})) return has_token(declaration, {"extern"});
+  const bool is_const = has_token(declaration, {"*"})
+                            ? token_at(declaration, declaration.size() - 2) == "const"
+                            : has_token(declaration, {"const"});
+  return is_const && !has_token(declaration, {"__constant__", "volatile"});
+}
+
+}  // namespace
+
+Result<> check_no_state(std::string_view device_code, std::string_view forwarder_symbol) {
+  if (!contains(device_code, forwarder_symbol))
+    return fail("its types mean something else without the kernel's file");
+  std::set<std::string_view> mutable_variables;
+  const auto refuse = [](std::string_view name) {
+    const std::string symbol(name.substr(std::min(name.rfind("_Z"), name.size()) % name.size()));
+    return fail("it uses the variable {}", demangle(symbol).value_or(symbol));
+  };
+  for (std::string_view rest = device_code; !rest.empty();) {
+    const std::string_view line = take_line(rest);
+    const bool may_declare = contains(line, " __device__ ") || contains(line, "__shared__") ||
+                             contains(line, "__constant__") || contains(line, "__var_used__");
+    if (line.starts_with('#') || (!may_declare && mutable_variables.empty())) continue;
+    const std::vector<Token> tokens = tokenize(line);
+    const Tokens declaration = variable_declaration(tokens);
+    for (const Token& token : Tokens(tokens).subspan(declaration.size())) {
+      if (mutable_variables.contains(token.text)) return refuse(token.text);
+    }
+    if (declaration.empty() || is_harmless(declaration)) continue;
+    // With a pointer to a function or an array, the name is not the last one.
+    if (has_token(declaration, {"("}) && has_token(declaration, {"*"})) {
+      const auto star = std::find(declaration.begin(), declaration.end(), "*");
+      for (const Token& token : Tokens(star, declaration.end())) {
+        if (token.kind == TokenKind::name) mutable_variables.insert(token.text);
+      }
+    } else {
+      mutable_variables.insert(declared_name(declaration));
+    }
+  }
+  return {};
+}
+
+}  // namespace cukiln

@@ -1,0 +1,14 @@
+// A compiled template has its own copy of every variable that it uses, so it may use none that can
+// change. This is judged on cicc's C text of the module, since the optimiser removes a variable
+// that the module only writes, and folds one that it only reads.
+#pragma once
+
+#include <string_view>
+
+#include "base/result.hpp"
+
+namespace cukiln {
+
+Result<> check_no_state(std::string_view device_code, std::string_view forwarder_symbol);
+
+}  // namespace cukiln

@@ -1,0 +1,32 @@
+// Walking over brackets in a run of C++ tokens.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/cpp_lexer.hpp"
+
+namespace cukiln {
+
+using Tokens = std::span<const Token>;
+
+// An end token for any index outside the range, on either side.
+inline Token token_at(Tokens tokens, std::size_t index) {
+  return index < tokens.size() ? tokens[index] : Token{};
+}
+
+bool opens_group(const Token& token);
+// The index after the bracket that closes the '(', '[' or '{' at `open`; past the end if none does.
+std::size_t after_group(Tokens tokens, std::size_t open);
+// The same for a '<', if it reads as a template's.
+std::optional<std::size_t> after_angles(Tokens tokens, std::size_t open);
+// Splits at commas outside any bracket, angle brackets after a name included.
+std::vector<Tokens> split_at_commas(Tokens tokens);
+
+bool has_token(Tokens tokens, std::initializer_list<std::string_view> choices);
+// On one line, with a space wherever the source had any gap.
+std::string spell(Tokens tokens);
+
+}  // namespace cukiln

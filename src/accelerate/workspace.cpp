@@ -1,0 +1,105 @@
+#include "accelerate/workspace.hpp"
+
+namespace cukiln {
+
+void add_ambient_variables(const Environment& environment, KeyBuilder& key) {
+  for (const char* name :
+       {"LD_LIBRARY_PATH", "LD_PRELOAD", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "LC_MESSAGES"}) {
+    key.add(variable_digest(environment, name));
+  }
+}
+
+Workspace::Workspace(const Store& store, const Environment& environment,
+                     const ScratchFolder& scratch, const Descriptor& hook_library,
+                     const Cancellation& cancellation, AccelerationOptions options)
+    : store(store),
+      environment(environment),
+      cache(store, environment),
+      scratch(scratch),
+      cancellation(cancellation),
+      options(std::move(options)),
+      hook_path_(hook_library.shared_path()) {}
+
+void Workspace::use_plan(const Plan& plan) {
+  plan_variables_ = plan.variables;
+  removed_by_nvcc_ = plan.removed;
+}
+
+Environment Workspace::tool_environment() const {
+  Environment result = environment;
+  for (const auto& [name, value] : plan_variables_.variables()) result.set(name, value);
+  result.set("LD_PRELOAD", std::string(trim(hook_path_ + " " + environment.get("LD_PRELOAD"))));
+  result.set("TMPDIR", scratch.path());
+  // Where ccache stands in for the host compiler, its hits would hide what a stage reads.
+  result.set("CCACHE_DISABLE", "1");
+  if (options.to_terminal) result.set(hook::terminal_variable, "1");
+  return result;
+}
+
+Result<ToolRun> Workspace::observe(const Words& command, const Environment& extra,
+                                   bool clock_matters) const {
+  const Descriptor record = TRY(make_memory_file());
+  Environment variables = tool_environment();
+  variables.set(hook::record_variable, record.shared_path());
+  for (const auto& [name, value] : extra.variables()) variables.set(name, value);
+
+  Dependencies search;
+  for (const std::string& path : variables.search_path(command.front())) {
+    observe_path(path, search);
+    if (is_executable_file(path)) break;
+  }
+  Finished finished = TRY(run_captured({command, variables}, cancellation));
+  if (contains(finished.messages.err, hook_path_)) {
+    return fail("{} cannot load cukiln's library", command.front());
+  }
+  Recording recording = read_record(TRY(read_whole(record, "the record")),
+                                    {environment, scratch.path(), false, clock_matters});
+  recording.dependencies.merge(search);
+  return ToolRun{std::move(finished), std::move(recording)};
+}
+
+Result<ToolRun> Workspace::run(const Words& command, const Words& outputs, const Environment& extra,
+                               bool clock_matters) const {
+  ToolRun run = TRY(observe(command, extra, clock_matters));
+  const std::string_view tool = base_name(command.front());
+  if (!run.finished.exit.succeeded()) return fail("{} {}", tool, run.finished.exit.describe());
+  for (const Words* writes : {&run.recording.foreign_writes, &run.recording.private_writes}) {
+    for (const std::string& path : *writes) {
+      if (!has_word(outputs, path) && !has_word(removed_by_nvcc_, path) && path_exists(path)) {
+        return fail("{} wrote {}, which is not in nvcc's plan", tool, base_name(path));
+      }
+    }
+  }
+  return run;
+}
+
+KeyBuilder Workspace::tool_key(std::string_view purpose) const {
+  KeyBuilder key(purpose);
+  add_ambient_variables(environment, key);
+  key.add(plan_variables_.assignments()).add(variable_digest(environment, "PATH"));
+  key.add(options.to_terminal ? "terminal" : "");
+  return key;
+}
+
+void Workspace::depend_on(const Dependencies& dependencies) {
+  const std::lock_guard lock(mutex_);
+  findings_.dependencies.merge(dependencies);
+}
+
+void Workspace::reused(const std::string& what) {
+  const std::lock_guard lock(mutex_);
+  findings_.reused.insert(what);
+}
+
+void Workspace::note(const std::string& text) {
+  const std::lock_guard lock(mutex_);
+  if (!cancellation.requested() && !has_word(findings_.notes, text))
+    findings_.notes.push_back(text);
+}
+
+Findings Workspace::findings() const {
+  const std::lock_guard lock(mutex_);
+  return findings_;
+}
+
+}  // namespace cukiln

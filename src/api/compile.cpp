@@ -1,0 +1,181 @@
+#include "api/compile.hpp"
+
+#include <sys/stat.h>
+
+#include "accelerate/stages.hpp"
+#include "accelerate/verify.hpp"
+#include "api/miss_reason.hpp"
+#include "cache/hook_library.hpp"
+
+namespace cukiln {
+namespace {
+
+Result<> deliver(const std::vector<ProducedFile>& files) {
+  for (const ProducedFile& file : files) {
+    struct stat status {};
+    if (lstat(file.name.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+      return fail("the output {} is not a regular file", file.name);
+    }
+    TRY(publish_file(file.name, file.content, file.executable ? 0777 : 0666));
+  }
+  return {};
+}
+
+Result<CompileReport> serve(Products products) {
+  TRY(deliver(products.files));
+  return CompileReport{.outcome = Outcome::hit, .messages = std::move(products.messages)};
+}
+
+Result<Plan> ask_for_plan(Workspace& workspace, const CompileRequest& request) {
+  Words command{request.nvcc, "--dryrun"};
+  command.insert(command.end(), request.arguments.begin(), request.arguments.end());
+  Environment extra;
+  extra.set(nesting_variable, "1");
+  ToolRun run = TRY(workspace.observe(command, extra));
+  if (!run.finished.exit.succeeded()) return fail("nvcc refuses the command");
+  if (!run.finished.messages.out.empty()) return fail("nvcc has something to print");
+  workspace.depend_on(run.recording.dependencies);
+  return parse_plan(run.finished.messages.err);
+}
+
+Messages in_nvcc_order(const Plan& plan, const std::vector<Messages>& by_stage, bool verbose) {
+  Messages messages{"", plan.warnings};
+  for (std::size_t i = 0; i < by_stage.size(); ++i) {
+    if (verbose) messages.err += plan.stages[i].transcript;
+    messages.append(by_stage[i]);
+  }
+  if (verbose) messages.err += plan.closing_transcript;
+  return messages;
+}
+
+// With --keep the stages write in the user's folders. What a failed run has added there goes away.
+Result<std::vector<Messages>> run_stages(const Plan& plan, JobSlots& slots,
+                                         Cancellation& cancellation, Workspace& workspace,
+                                         const NvccArguments& arguments) {
+  Words new_files;
+  for (const Stage& stage : plan.stages) {
+    std::copy_if(stage.outputs.begin(), stage.outputs.end(), std::back_inserter(new_files),
+                 [](const std::string& path) { return !path_exists(path); });
+  }
+  auto messages =
+      run_plan(plan, slots, cancellation, [&](const Stage& stage, StageControl& control) {
+        return run_accelerated(workspace, arguments, stage, control);
+      });
+  for (const std::string& path : messages ? Words{} : new_files) std::remove(path.c_str());
+  return messages;
+}
+
+Result<CompileReport> build(const CompileRequest& request, const Settings& settings,
+                            const NvccArguments& arguments, JobSlots& slots,
+                            Cancellation& cancellation) {
+  const Store store = settings.store();
+  const auto scratch = TRY(ScratchFolder::create(request.environment));
+  const Descriptor hook_library = TRY(open_hook_library());
+  AccelerationOptions options = settings.acceleration;
+  options.snapshot_memory = snapshot_memory_limit(request.environment);
+  options.cukiln_program = own_program();
+  Workspace workspace(store, request.environment, *scratch, hook_library, cancellation, options);
+
+  Plan plan = TRY(ask_for_plan(workspace, request));
+  if (!arguments.keeps_intermediates()) TRY(confine_to(scratch->path(), plan));
+  workspace.use_plan(plan);
+  Products products;
+  products.messages =
+      in_nvcc_order(plan, TRY(run_stages(plan, slots, cancellation, workspace, arguments)),
+                    arguments.has("verbose"));
+  for (const Delivery& delivery : plan.deliveries) {
+    products.files.push_back(TRY(read_produced_file(delivery.made_at, delivery.destination)));
+  }
+  const Words verdict =
+      settings.verify ? verify_against_nvcc(workspace, request.nvcc, arguments, plan) : Words{};
+  TRY(cancellation.check());
+  TRY(deliver(products.files));
+
+  Findings findings = workspace.findings();
+  products.dependencies = std::move(findings.dependencies);
+  if (arguments.value("gpu-architecture") == "native") {
+    products.dependencies.mark_unrepeatable("-arch=native depends on this machine's GPU");
+  }
+  if (!arguments.keeps_intermediates()) {
+    const auto saved = workspace.cache.save(request_key(request, settings), products);
+    if (!saved) findings.notes.push_back("not stored: " + saved.error().message);
+  }
+  for (const std::string& line : verdict) {
+    findings.notes.push_back("verify: " + line);
+    products.messages.err += fmt::format("cukiln: verify: {}\n", line);
+  }
+  return CompileReport{Outcome::compiled, "", std::move(findings.reused), std::move(findings.notes),
+                       std::move(products.messages)};
+}
+
+Result<> check_can_be_planned(const NvccArguments& arguments) {
+  TRY(arguments.check_supported());
+  // Its purpose is a reproducible path in debug information, and cukiln's scratch folder has none.
+  if (arguments.has("objdir-as-tempdir") &&
+      (arguments.has("debug") || arguments.has("device-debug") ||
+       std::any_of(arguments.options().begin(), arguments.options().end(),
+                   [](const NvccOption& option) {
+                     return is_one_of(option.name, {"compiler-options", "?"}) &&
+                            contains(option.value, "-g");
+                   }))) {
+    return fail("--objdir-as-tempdir with debug information is left to nvcc");
+  }
+  return {};
+}
+
+Result<CompileReport> try_compile(const CompileRequest& request, const Settings& settings,
+                                  Cancellation& cancellation) {
+  if (settings.disabled) return fail("CUKILN_DISABLE is set");
+  if (request.environment.find(nesting_variable))
+    return fail("cukiln was called from inside a compile");
+  if (settings.store_folder.empty()) return fail("there is no store: set CUKILN_DIR or HOME");
+  const Store store = settings.store();
+  const ResultCache cache(store, request.environment);
+  const Digest key = request_key(request, settings);
+  const auto look_up = [&] {
+    return settings.verify ? fail("CUKILN_VERIFY is set") : cache.find(key);
+  };
+  if (auto found = look_up()) return serve(std::move(*found));
+
+  JobSlots slots(request.environment, store.folder() + "/processors",
+                 job_limit(request.environment));
+  const NvccArguments arguments = TRY(NvccArguments::read(request.arguments, request.environment));
+  TRY(check_can_be_planned(arguments));
+  const auto writable = store.prepare();
+  const Descriptor lock = TRY(store.lock(key, cancellation));
+  auto found = look_up();
+  if (found) return serve(std::move(*found));
+
+  const std::string difference = explain_new_request(store, request, settings, arguments);
+  CompileReport report = TRY(build(request, settings, arguments, slots, cancellation));
+  report.reason = found.error().message.empty() ? difference : found.error().message;
+  if (!writable) report.notes.insert(report.notes.begin(), writable.error().message);
+  store.trim();
+  return report;
+}
+
+}  // namespace
+
+Digest request_key(const CompileRequest& request, const Settings& settings) {
+  KeyBuilder key("whole compile");
+  key.add(request.nvcc).add(request.arguments).add(current_folder());
+  add_ambient_variables(request.environment, key);
+  for (const char* name : {"PATH", "PWD", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
+    key.add(variable_digest(request.environment, name));
+  }
+  key.add(settings.acceleration.exact ? "exact" : "")
+      .add(settings.acceleration.to_terminal ? "terminal" : "");
+  return key.key();
+}
+
+CompileReport compile(const CompileRequest& request, const Settings& settings,
+                      Cancellation& cancellation) {
+  try {
+    auto report = try_compile(request, settings, cancellation);
+    return report ? std::move(*report) : CompileReport{.reason = report.error().message};
+  } catch (const std::exception& error) {
+    return {.reason = error.what()};
+  }
+}
+
+}  // namespace cukiln

@@ -1,0 +1,95 @@
+#include "api/doctor.hpp"
+
+#include "api/compile.hpp"
+#include "toolchain/locate.hpp"
+
+namespace cukiln {
+namespace {
+
+using Verdict = Check::Result;
+
+Check check_store(const Settings& settings) {
+  if (settings.store_folder.empty())
+    return {Verdict::broken, "store", "there is none: set CUKILN_DIR or HOME"};
+  const Store store = settings.store();
+  const auto written =
+      store.prepare().and_then([&] { return store.put(KeyBuilder("doctor").key(), ""); });
+  if (!written)
+    return {Verdict::broken, "store", written.error().message + "; free space or set CUKILN_DIR"};
+  return {Verdict::fine, "store",
+          fmt::format("{}, {} of {}", store.folder(), format_size(store.usage().bytes),
+                      format_size(store.size_limit()))};
+}
+
+Check check_version(const std::string& nvcc, const Environment& environment) {
+  const auto asked = run_captured({{nvcc, "--version"}, environment}, Cancellation());
+  const std::size_t at = asked ? asked->messages.out.find("release ") : std::string::npos;
+  if (at == std::string::npos)
+    return {Verdict::broken, "nvcc", nvcc + " does not answer --version; set CUKILN_NVCC"};
+  return {Verdict::fine, "nvcc",
+          fmt::format("{}, {}", nvcc, split(asked->messages.out.substr(at), '\n').front())};
+}
+
+// Compiles variants of one small kernel in a store of its own, until each method has had its turn.
+Result<std::vector<Check>> check_methods(const std::string& nvcc, const Environment& environment,
+                                         Settings settings) {
+  const auto scratch = TRY(ScratchFolder::create(environment));
+  const std::string folder = scratch->path();
+  settings.store_folder = folder + "/store";
+  settings.acceleration.costly_template_seconds = 0;
+  settings.acceleration.snapshot_idle_seconds = 2;
+  settings.disabled = settings.verify = false;
+  TRY(write_file(folder + "/scale.cuh",
+                 "template <int N> __device__ void scale(int* p) { *p *= N; }\n"));
+  const CompileRequest request{
+      nvcc, {"-c", folder + "/probe.cu", "-o", folder + "/probe.o"}, environment};
+  Cancellation cancellation;
+  CompileReport report;
+  for (int variant = 0; variant < 3; ++variant) {
+    TRY(write_file(
+        folder + "/probe.cu",
+        fmt::format(
+            "#include \"scale.cuh\"\n__global__ void probe(int* p) {{ scale<3>(p + {}); }}\n",
+            variant)));
+    report = compile(request, settings, cancellation);
+    if (report.outcome == Outcome::passthrough) {
+      return fail("{}; run nvcc on a small file to see whether it works alone", report.reason);
+    }
+  }
+  const auto method = [&](const char* subject, bool works, const std::string& otherwise) {
+    return works ? Check{Verdict::fine, subject, "working"}
+                 : Check{Verdict::slower, subject, otherwise};
+  };
+  const std::string notes = join(report.notes, "; ");
+  const bool snapshots = report.reused.contains("snapshot") && !contains(notes, "no snapshot");
+  return std::vector{
+      method("cache", compile(request, settings, cancellation).outcome == Outcome::hit, notes),
+      method("snapshots", snapshots, notes),
+      method("templates", report.reused.contains("template"),
+             settings.acceleration.exact ? "CUKILN_EXACT is set" : notes)};
+}
+
+}  // namespace
+
+std::vector<Check> examine(const Environment& environment, const Settings& settings) {
+  std::vector<Check> checks;
+  for (const std::string& complaint : settings.complaints)
+    checks.push_back({Verdict::slower, "settings", complaint});
+  if (settings.disabled)
+    checks.push_back(
+        {Verdict::slower, "settings", "CUKILN_DISABLE is set, so nvcc does all the work"});
+  checks.push_back(check_store(settings));
+  const auto nvcc = find_nvcc("nvcc", environment);
+  checks.push_back(nvcc ? check_version(*nvcc, environment)
+                        : Check{Verdict::broken, "nvcc", nvcc.error().message});
+  if (checks.back().result == Verdict::broken) return checks;
+  const auto methods = check_methods(*nvcc, environment, settings);
+  if (methods) {
+    checks.insert(checks.end(), methods->begin(), methods->end());
+  } else {
+    checks.push_back({Verdict::broken, "compile", methods.error().message});
+  }
+  return checks;
+}
+
+}  // namespace cukiln

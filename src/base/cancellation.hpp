@@ -1,0 +1,42 @@
+// One request to stop, which every wait in a compile watches.
+#pragma once
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <atomic>
+#include <chrono>
+
+#include "base/file.hpp"
+
+namespace cukiln {
+
+class Cancellation {
+ public:
+  // Safe to call from a signal handler.
+  void request() {
+    requested_ = true;
+    eventfd_write(event_.get(), 1);
+  }
+
+  [[nodiscard]] bool requested() const { return requested_; }
+  // Becomes readable on a request.
+  [[nodiscard]] int descriptor() const { return event_.get(); }
+
+  [[nodiscard]] Result<> check() const {
+    if (requested()) return fail("cancelled");
+    return {};
+  }
+
+  [[nodiscard]] Result<> sleep(std::chrono::milliseconds duration) const {
+    pollfd watched{descriptor(), POLLIN, 0};
+    poll(&watched, 1, static_cast<int>(duration.count()));
+    return check();
+  }
+
+ private:
+  Descriptor event_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  std::atomic<bool> requested_ = false;
+};
+
+}  // namespace cukiln

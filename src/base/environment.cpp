@@ -1,0 +1,47 @@
+#include "base/environment.hpp"
+
+#include <unistd.h>
+
+#include "base/file.hpp"
+
+namespace cukiln {
+
+Environment Environment::current() {
+  Environment result;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::size_t equals = text.find('=');
+    if (equals != std::string_view::npos) {
+      result.variables_.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  return result;
+}
+
+std::optional<std::string> Environment::find(std::string_view name) const {
+  const auto found = variables_.find(name);
+  if (found == variables_.end()) return std::nullopt;
+  return found->second;
+}
+
+Words Environment::assignments() const {
+  Words result;
+  for (const auto& [name, value] : variables_) result.push_back(fmt::format("{}={}", name, value));
+  return result;
+}
+
+Words Environment::search_path(const std::string& program) const {
+  if (contains(program, "/")) return {program};
+  Words paths = split(find("PATH").value_or("/bin:/usr/bin"), ':');
+  for (std::string& path : paths) path = fmt::format("{}/{}", path.empty() ? "." : path, program);
+  return paths;
+}
+
+std::string Environment::find_program(const std::string& program) const {
+  for (const std::string& path : search_path(program)) {
+    if (is_executable_file(path)) return path;
+  }
+  return "";
+}
+
+}  // namespace cukiln

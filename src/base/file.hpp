@@ -1,0 +1,72 @@
+// Descriptors, paths and whole files.
+#pragma once
+
+#include <fcntl.h>
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/result.hpp"
+#include "base/text.hpp"
+
+namespace cukiln {
+
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor() { close(); }
+
+  [[nodiscard]] int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+  void close();
+
+  // A path by which this user's other processes can open the same file.
+  [[nodiscard]] std::string shared_path() const;
+
+ private:
+  int number_ = -1;
+};
+
+struct Pipe {
+  Descriptor reader;
+  Descriptor writer;
+};
+
+Result<Pipe> make_pipe();
+Result<Descriptor> open_file(const std::string& path, int flags, mode_t mode = 0666);
+Result<Descriptor> make_memory_file(std::string_view content = {});
+
+Result<std::string> read_file(const std::string& path);
+// Reads from the start, wherever the descriptor's offset is.
+Result<std::string> read_whole(const Descriptor& file, std::string_view name);
+Result<> write_all(int descriptor, std::string_view data, std::string_view name);
+Result<> write_file(const std::string& path, std::string_view data, mode_t mode = 0666);
+
+// Replaces `path` so that a reader, or a kill, sees the old file or the whole new one.
+Result<> publish_file(const std::string& path, std::string_view data, mode_t mode = 0666);
+
+bool path_exists(const std::string& path);
+bool is_executable_file(const std::string& path);
+Result<> make_folders(const std::string& path, mode_t mode = 0777);
+void remove_tree(const std::string& path);
+// The sorted names in a folder; none if it cannot be read.
+Words list_folder(const std::string& path);
+
+std::string_view base_name(std::string_view path);
+// "." for a path without a slash.
+std::string folder_of(std::string_view path);
+std::string absolute_path(const std::string& path);
+// With links resolved; "" if the path does not exist.
+std::string real_path(const std::string& path);
+std::string current_folder();
+std::string random_name();
+
+}  // namespace cukiln

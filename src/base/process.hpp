@@ -1,0 +1,69 @@
+// Starting programs and collecting what they print.
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/cancellation.hpp"
+#include "base/environment.hpp"
+#include "base/result.hpp"
+
+namespace cukiln {
+
+struct Command {
+  Words arguments;  // The first is looked up in the PATH of `environment`.
+  Environment environment;
+  std::string folder{};  // Empty: the current one.
+};
+
+struct SpawnOptions {
+  // {ours, the child's}; the rest are inherited unless they close on exec.
+  std::vector<std::pair<int, int>> descriptors{};
+  bool own_session = false;
+  // Sent to the child when the thread that started it ends, however it ends. 0: none.
+  int signal_when_orphaned = 0;
+};
+
+struct Messages {
+  std::string out;
+  std::string err;
+
+  [[nodiscard]] bool empty() const { return out.empty() && err.empty(); }
+  void append(const Messages& more) {
+    out += more.out;
+    err += more.err;
+  }
+};
+
+struct Exit {
+  int status = 0;
+  int signal = 0;
+  double cpu_seconds = 0;
+
+  [[nodiscard]] bool succeeded() const { return status == 0 && signal == 0; }
+  [[nodiscard]] std::string describe() const;
+};
+
+struct Finished {
+  Exit exit;
+  Messages messages;
+};
+
+Result<pid_t> spawn(const Command& command, const SpawnOptions& options = {});
+Exit wait_for_exit(pid_t child);
+
+// Runs to the end with no input. Cancellation sends `stop_signal` and yields an error.
+Result<Finished> run_captured(const Command& command, const Cancellation& cancellation,
+                              int stop_signal = SIGKILL);
+
+// Becomes the command, and returns only if that fails.
+Error replace_process(const Command& command);
+
+// The path of the running program, with links resolved.
+std::string own_program();
+
+}  // namespace cukiln

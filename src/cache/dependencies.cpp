@@ -1,0 +1,173 @@
+#include "cache/dependencies.hpp"
+
+#include <sys/stat.h>
+
+#include <tuple>
+
+#include "base/file.hpp"
+
+namespace cukiln {
+namespace {
+
+// Stats a sorted run of paths through a descriptor of their folder. Walking each whole path again
+// would be most of a cache hit's time.
+class PathStatus {
+ public:
+  std::optional<struct stat> of(const std::string& path) {
+    const std::size_t name = path.rfind('/') + 1;
+    const std::string_view folder = std::string_view(path).substr(0, name);
+    if (folder != folder_) {
+      folder_ = folder;
+      descriptor_ = Descriptor(open(folder_.c_str(), O_PATH | O_CLOEXEC));
+    }
+    struct stat status {};
+    const int failed = descriptor_ && name < path.size()
+                           ? fstatat(descriptor_.get(), &path[name], &status, 0)
+                           : stat(path.c_str(), &status);
+    if (failed != 0) return std::nullopt;
+    return status;
+  }
+
+ private:
+  std::string folder_;
+  Descriptor descriptor_;
+};
+
+std::optional<std::string> find_appeared(const Fact& fact) {
+  for (const std::string& name : fact.names) {
+    const std::string path = fmt::format("{}/{}", fact.subject, name);
+    if (path_exists(path)) return path + " appeared";
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> check_path(const Fact& fact, const std::optional<struct stat>& status) {
+  if (status && hook::stamp_of(*status) == fact.stamp) return std::nullopt;
+  if (fact.kind == Fact::Kind::absent) return find_appeared(fact);
+  if (!status) return fact.subject + " is gone";
+  bool same = false;
+  if (fact.kind == Fact::Kind::folder) {
+    same = S_ISDIR(status->st_mode);
+  } else if (fact.kind == Fact::Kind::listing) {
+    same = listing_digest(fact.subject) == fact.content;
+  } else if (fact.kind == Fact::Kind::file && S_ISREG(status->st_mode) &&
+             status->st_size == fact.stamp.size) {
+    same = read_file(fact.subject).map(digest_of) == fact.content;
+  }
+  if (same) return std::nullopt;
+  return fact.subject + " changed";
+}
+
+// Kind, folder, name: files of one folder come together.
+auto order_of(const Fact& fact) {
+  const std::string_view path = fact.subject;
+  const std::size_t name = path.rfind('/') + 1;
+  return std::tuple(fact.kind, path.substr(0, name), path.substr(name));
+}
+
+}  // namespace
+
+Digest variable_digest(const Environment& environment, std::string_view name) {
+  const auto value = environment.find(name);
+  return value ? digest_of(*value) : Digest{};
+}
+
+Digest environment_digest(const Environment& environment) {
+  KeyBuilder builder("environment");
+  for (const auto& [name, value] : environment.variables()) {
+    // Shells and make change these between equal commands.
+    if (!is_one_of(name, {"_", "SHLVL", "OLDPWD", "MAKEFLAGS", "MFLAGS", "MAKELEVEL"}) &&
+        !name.starts_with("CUKILN_")) {
+      builder.add(name).add(value);
+    }
+  }
+  return builder.key();
+}
+
+Digest listing_digest(const std::string& folder) {
+  return KeyBuilder("listing").add(list_folder(folder)).key();
+}
+
+void Dependencies::merge(const Dependencies& other) {
+  facts_.insert(facts_.end(), other.facts_.begin(), other.facts_.end());
+  if (other.unrepeatable_) mark_unrepeatable(*other.unrepeatable_);
+}
+
+void Dependencies::settle() {
+  std::sort(facts_.begin(), facts_.end(),
+            [](const Fact& left, const Fact& right) { return order_of(left) < order_of(right); });
+  std::vector<Fact> joined;
+  for (Fact& fact : facts_) {
+    if (joined.empty() || order_of(joined.back()) != order_of(fact)) {
+      joined.push_back(std::move(fact));
+      continue;
+    }
+    Fact& kept = joined.back();
+    if (kept.content != fact.content ||
+        (kept.kind == Fact::Kind::large_file && kept.stamp != fact.stamp)) {
+      mark_unrepeatable(fact.subject + " changed during the compile");
+    }
+    // Each list of names is known to be absent only under its own stamp of the folder.
+    if (kept.kind == Fact::Kind::absent && kept.stamp != fact.stamp) kept.stamp = {};
+    if (kept.kind == Fact::Kind::file && fact.stamp.changed > kept.stamp.changed)
+      kept.stamp = fact.stamp;
+    kept.names.insert(kept.names.end(), fact.names.begin(), fact.names.end());
+  }
+  for (Fact& fact : joined) {
+    std::sort(fact.names.begin(), fact.names.end());
+    fact.names.erase(std::unique(fact.names.begin(), fact.names.end()), fact.names.end());
+  }
+  facts_ = std::move(joined);
+}
+
+void Dependencies::forget_file(std::string_view path) {
+  std::erase_if(facts_, [&](const Fact& fact) { return fact.subject == path; });
+}
+
+void Dependencies::mark_unrepeatable(std::string reason) {
+  if (!unrepeatable_) unrepeatable_ = std::move(reason);
+}
+
+std::optional<std::string> Dependencies::find_change(const Environment& environment) const {
+  PathStatus status;
+  for (const Fact& fact : facts_) {
+    if (fact.kind == Fact::Kind::variable) {
+      if (variable_digest(environment, fact.subject) != fact.content) {
+        return fmt::format("the variable {} changed", fact.subject);
+      }
+    } else if (fact.kind == Fact::Kind::whole_environment) {
+      if (environment_digest(environment) != fact.content) {
+        return "the environment changed, and one of the tools is a script that may read any of it";
+      }
+    } else if (auto change = check_path(fact, status.of(fact.subject))) {
+      return change;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string Dependencies::encode() const {
+  Encoder encoder;
+  for (const Fact& fact : facts_) {
+    encoder.put(fact.kind).put_text(fact.subject).put(fact.stamp).put(fact.content);
+    encoder.put_text(join(fact.names, "/"));
+  }
+  return encoder.bytes();
+}
+
+std::optional<Dependencies> Dependencies::decode(std::string_view bytes) {
+  Dependencies result;
+  Decoder decoder(bytes);
+  while (decoder.has_more()) {
+    Fact fact{decoder.get<Fact::Kind>(), std::string(decoder.get_text()), decoder.get<Stamp>(),
+              decoder.get<Digest>()};
+    if (const std::string_view names = decoder.get_text(); !names.empty())
+      fact.names = split(names, '/');
+    if (fact.kind > Fact::Kind::absent) return std::nullopt;
+    result.add(std::move(fact));
+  }
+  if (!decoder.ok()) return std::nullopt;
+  return result;
+}
+
+}  // namespace cukiln

@@ -1,0 +1,32 @@
+// Turns the preloaded library's record of a tool's run into dependencies.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+#include "cache/dependencies.hpp"
+
+namespace cukiln {
+
+struct RecordScope {
+  const Environment& environment;  // The user's, which later lookups will be checked against.
+  std::string private_folder;      // Files here are the key's business, not dependencies.
+  bool relative_paths_are_private = false;
+  bool clock_matters = false;
+};
+
+struct Recording {
+  Dependencies dependencies;
+  Words foreign_writes;  // Outside the private folder.
+  Words private_writes;
+  Words private_misses;                   // Looked for in the private folder, and not found.
+  Environment::Variables variables_read;  // As the tool saw them: "NAME=value" or "NAME", by name.
+};
+
+Recording read_record(std::string_view record, const RecordScope& scope);
+
+// For what cukiln reads itself on a tool's behalf. Call it before reading.
+void observe_path(const std::string& path, Dependencies& dependencies);
+
+}  // namespace cukiln

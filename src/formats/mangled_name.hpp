@@ -1,0 +1,17 @@
+// Itanium C++ names, through LLVM's demangler: libstdc++'s gives up at 1,024 characters.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/text.hpp"
+
+namespace cukiln {
+
+std::optional<std::string> demangle(const std::string& symbol);
+
+// The arguments of the first template in a demangled name: {"a", "b<c, d>"} for "f<a, b<c, d>>(e)".
+std::optional<Words> template_arguments(std::string_view name);
+
+}  // namespace cukiln

@@ -1,0 +1,89 @@
+// What cukiln and the library that it preloads into the compilers say to each other.
+// Both ends come from one build, so nothing here is a stored format.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <array>
+#include <cstdint>
+
+namespace cukiln::hook {
+
+// Variables that switch the library's jobs on.
+constexpr const char* variable_prefix = "CUKILN_HOOK_";
+constexpr const char* record_variable = "CUKILN_HOOK_RECORD";      // The file to append events to.
+constexpr const char* terminal_variable = "CUKILN_HOOK_TERMINAL";  // Messages go to a terminal.
+constexpr const char* huge_pages_variable = "CUKILN_HOOK_HUGE_PAGES";
+constexpr const char* replaced_variable = "CUKILN_HOOK_REPLACED";        // Opening this path...
+constexpr const char* replacement_variable = "CUKILN_HOOK_REPLACEMENT";  // ...opens this one.
+constexpr const char* gated_variable = "CUKILN_HOOK_GATED";  // Opening this path waits...
+constexpr const char* gate_variable = "CUKILN_HOOK_GATE";    // ...for a shared lock on this one.
+constexpr const char* idle_variable = "CUKILN_HOOK_IDLE";  // Be a snapshot, idle this many seconds.
+constexpr const char* store_variable = "CUKILN_HOOK_STORE";  // A snapshot leaves with this folder.
+
+// What changes when a file does. The change time cannot be set back.
+struct Stamp {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::int64_t size = 0;
+  std::int64_t modified = 0;
+  std::int64_t changed = 0;
+
+  bool operator==(const Stamp&) const = default;
+};
+
+constexpr std::int64_t nanoseconds(const timespec& time) {
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+constexpr Stamp stamp_of(const struct stat& status) {
+  return {status.st_dev, status.st_ino, status.st_size, nanoseconds(status.st_mtim),
+          nanoseconds(status.st_ctim)};
+}
+
+enum class Event : std::uint32_t {
+  looked_at,  // A path was opened or probed.
+  executed,
+  listed,
+  wrote,
+  read_variable,  // The text is "NAME=value", or "NAME" if it is not set.
+  read_clock,
+  escaped,  // Something happened that cannot be followed; the text says what.
+};
+
+// Followed by `text_size` bytes: a path, unless the event says otherwise.
+struct Record {
+  Event event = Event::looked_at;
+  std::uint32_t text_size = 0;
+  std::uint64_t mode = 0;  // 0: the path does not exist.
+  std::int64_t time = 0;   // On the coarse clock that stamps files.
+  Stamp stamp;
+};
+
+// A snapshot's descriptors, beside its standard output and error.
+constexpr int listener_descriptor = 3;
+constexpr int prefix_descriptor = 4;
+constexpr int record_descriptor = 5;
+
+// The names that a snapshot knows its files by, whatever the user's are.
+constexpr const char* neutral_folder = "/cukiln_neutral_folder";
+constexpr const char* neutral_input =
+    "cukiln_neutral_input.ii";  // On disk it holds the tail alone.
+constexpr const char* neutral_module_id = "cukiln_neutral.module_id";
+
+enum class Request : char { compile, describe };
+
+// Sent with Request::compile: the folder to work in, output, error and the record.
+using CompileDescriptors = std::array<int, 4>;
+
+struct CompileReply {
+  std::int64_t status = 0;
+  std::int64_t cpu_nanoseconds = 0;
+};
+
+struct DescribeReply {
+  std::int64_t idle_nanoseconds = 0;
+  std::int64_t compiles = 0;
+};
+
+}  // namespace cukiln::hook

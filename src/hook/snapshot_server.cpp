@@ -1,0 +1,231 @@
+// Turns cicc or cudafe++ into a resident server. Both read their input once, in order, through
+// stdio. When the header prefix has been read, the read that would follow becomes a loop that
+// forks for each request, and returns only in the child, with that request's tail.
+#include <poll.h>
+#include <stdio_ext.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+#include <string_view>
+
+#include "hook/runtime.hpp"
+
+namespace cukiln::hook {
+namespace {
+
+constexpr int poll_milliseconds = 1000;
+
+std::string_view prefix;
+std::string_view tail;
+std::string_view early_module_id;  // Written while the prefix was read, so each child needs a copy.
+bool input_opened = false;
+int client = -1;
+
+struct Input {
+  std::size_t offset = 0;
+  bool pauses = false;
+};
+
+std::int64_t read_clock(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return nanoseconds(now);
+}
+
+std::string_view map_file(int descriptor) {
+  const off_t size = lseek(descriptor, 0, SEEK_END);
+  if (size <= 0) return {};
+  const void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  if (data == MAP_FAILED) _exit(1);
+  return {static_cast<const char*>(data), static_cast<std::size_t>(size)};
+}
+
+std::string_view map_file(const char* path) {
+  const int descriptor = open_directly(path, O_RDONLY);
+  const std::string_view content = map_file(descriptor);
+  close(descriptor);
+  return content;
+}
+
+void close_from(int first) {
+  if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;
+  const long limit = std::min(sysconf(_SC_OPEN_MAX), 65536L);
+  for (int descriptor = first; descriptor < limit; ++descriptor) close(descriptor);
+}
+
+// Answers before the destructors and the unmapping of gigabytes, which nobody needs to wait for.
+void reply_and_exit(int status, void* /*unused*/) {
+  const bool flushed = std::fflush(nullptr) == 0;
+  const CompileReply reply{flushed ? status : 1, read_clock(CLOCK_PROCESS_CPUTIME_ID)};
+  send(client, &reply, sizeof reply, MSG_NOSIGNAL);
+  _exit(status);
+}
+
+// What the prefix wrote to `own` goes to the client first, and `own` then leads to the client.
+bool hand_over(int own, int theirs) {
+  const std::string_view so_far = map_file(own);
+  return write_fully(theirs, so_far.data(), so_far.size()) && dup2(theirs, own) >= 0;
+}
+
+void become_compile(int connection, const CompileDescriptors& descriptors) {
+  const auto [folder, out, err, events] = descriptors;
+  client = connection;
+  close(listener_descriptor);
+  signal(SIGCHLD, SIG_DFL);
+  // SIGIO ends this process as soon as the client hangs up.
+  signal(SIGIO, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  fcntl(client, F_SETOWN, getpid());
+  fcntl(client, F_SETFL, O_ASYNC);
+  pollfd hung_up{client, POLLIN, 0};
+  if (poll(&hung_up, 1, 0) != 0 || fchdir(folder) != 0 || !hand_over(STDOUT_FILENO, out) ||
+      !hand_over(STDERR_FILENO, err) || !hand_over(record_descriptor, events)) {
+    _exit(1);
+  }
+  if (!early_module_id.empty()) {
+    const int file = open_directly(neutral_module_id, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    if (!write_fully(file, early_module_id.data(), early_module_id.size())) _exit(1);
+    close(file);
+  }
+  tail = map_file(neutral_input);
+  if (tail.empty()) _exit(1);
+  prctl(PR_SET_NAME, "cukiln-compile");
+  on_exit(reply_and_exit, nullptr);
+}
+
+bool is_same_user(int connection) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+         peer.uid == geteuid();
+}
+
+bool receive(int connection, Request& request, CompileDescriptors& descriptors) {
+  const timeval patience{.tv_sec = 1, .tv_usec = 0};
+  setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  iovec data{&request, sizeof request};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof descriptors)> control{};
+  msghdr message{};
+  message.msg_iov = &data;
+  message.msg_iovlen = 1;
+  message.msg_control = control.data();
+  message.msg_controllen = control.size();
+  if (recvmsg(connection, &message, 0) != sizeof request) return false;
+  const cmsghdr* rights = CMSG_FIRSTHDR(&message);
+  if (rights == nullptr || rights->cmsg_len != CMSG_LEN(sizeof descriptors)) {
+    return request == Request::describe;
+  }
+  std::memcpy(descriptors.data(), CMSG_DATA(rights), sizeof descriptors);
+  return true;
+}
+
+// Returns only in a child.
+void serve() {
+  std::fflush(nullptr);
+  early_module_id = map_file(neutral_module_id);
+  // Copied, since the file goes away with the first client's folder.
+  if (!early_module_id.empty())
+    early_module_id = strndup(early_module_id.data(), early_module_id.size());
+  syscall(SYS_chdir, "/");
+  signal(SIGCHLD, SIG_IGN);
+  const std::int64_t idle_limit = std::strtoll(find_variable(idle_variable), nullptr, 10);
+  std::int64_t last_used = read_clock(CLOCK_BOOTTIME);
+  for (std::int64_t compiles = 0;;) {
+    pollfd listener{listener_descriptor, POLLIN, 0};
+    const bool asked = poll(&listener, 1, poll_milliseconds) > 0;
+    const std::int64_t idle = read_clock(CLOCK_BOOTTIME) - last_used;
+    if (!asked && (idle / 1'000'000'000 >= idle_limit ||
+                   syscall(SYS_faccessat, AT_FDCWD, find_variable(store_variable), F_OK) != 0)) {
+      _exit(0);
+    }
+    const int connection = asked ? accept(listener_descriptor, nullptr, nullptr) : -1;
+    if (connection < 0) continue;
+    Request request{};
+    CompileDescriptors descriptors{-1, -1, -1, -1};
+    if (is_same_user(connection) && receive(connection, request, descriptors)) {
+      if (request == Request::describe) {
+        const DescribeReply reply{idle, compiles};
+        send(connection, &reply, sizeof reply, MSG_NOSIGNAL);
+      } else if (fork() == 0) {
+        become_compile(connection, descriptors);
+        return;
+      } else {
+        last_used += idle;
+        ++compiles;
+      }
+    }
+    for (const int descriptor : descriptors) close(descriptor);
+    close(connection);
+  }
+}
+
+ssize_t read_input(void* cookie, char* buffer, std::size_t size) {
+  Input& input = *static_cast<Input*>(cookie);
+  if (input.pauses && input.offset >= prefix.size()) {
+    input.pauses = false;
+    serve();
+  }
+  const std::string_view part = input.offset < prefix.size() ? prefix : tail;
+  const std::size_t start =
+      input.offset < prefix.size() ? input.offset : input.offset - prefix.size();
+  if (start >= part.size()) return 0;
+  size = std::min(size, part.size() - start);
+  std::memcpy(buffer, part.data() + start, size);
+  input.offset += size;
+  return static_cast<ssize_t>(size);
+}
+
+int seek_input(void* cookie, off64_t* offset, int whence) {
+  Input& input = *static_cast<Input*>(cookie);
+  if (whence == SEEK_CUR) *offset += static_cast<off64_t>(input.offset);
+  if (whence == SEEK_END) *offset += static_cast<off64_t>(prefix.size() + tail.size());
+  if (*offset < 0) return -1;
+  input.offset = static_cast<std::size_t>(*offset);
+  return 0;
+}
+
+int close_input(void* cookie) {
+  std::free(cookie);
+  return 0;
+}
+
+}  // namespace
+
+bool is_snapshot() {
+  if (find_variable(idle_variable) == nullptr) return false;
+  // The tool's allocator may have something to record before this library's constructor runs.
+  record_to(record_descriptor);
+  return true;
+}
+
+void begin_snapshot() {
+  if (const pid_t child = fork(); child != 0) _exit(child < 0 ? 1 : 0);
+  close_from(record_descriptor + 1);  // A build's pipes and its jobserver.
+  prctl(PR_SET_NAME, "cukiln-snapshot");
+  // Listening again makes this process the one that clients see as their peer.
+  if (listen(listener_descriptor, SOMAXCONN) != 0) _exit(1);
+  prefix = map_file(prefix_descriptor);
+}
+
+FILE* open_snapshot_input() {
+  auto* input = static_cast<Input*>(std::malloc(sizeof(Input)));
+  if (input == nullptr) return nullptr;
+  // Later streams are for quoting source lines in diagnostics.
+  *input = {.pauses = !input_opened};
+  input_opened = true;
+  FILE* stream = fopencookie(input, "r", {read_input, nullptr, seek_input, close_input});
+  if (stream != nullptr) __fsetlocking(stream, FSETLOCKING_BYCALLER);
+  return stream;
+}
+
+}  // namespace cukiln::hook

@@ -1,0 +1,60 @@
+// A compile as nvcc would carry it out: stages, and the files that connect them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "base/result.hpp"
+
+namespace cukiln {
+
+enum class StageKind : std::uint8_t {
+  preprocess,
+  dependency_file,   // Done inside nvcc, so it has no command.
+  host_front_end,    // cudafe++
+  device_front_end,  // cicc
+  assemble,          // ptxas
+  fat_binary,
+  device_link,
+  host_compile,
+  host_link,
+};
+
+struct Stage {
+  StageKind kind = StageKind::preprocess;
+  Words command{};
+  Words inputs{};  // Files that earlier stages make, other than the module id.
+  Words outputs{};
+  std::vector<std::size_t> after{};  // The stages that make `inputs`.
+  // cicc needs the module id only late in its work, so this is not among `after`.
+  std::optional<std::size_t> module_id_stage{};
+  std::string transcript{};  // What `nvcc --verbose` prints before this stage's messages.
+
+  [[nodiscard]] std::string name() const;
+};
+
+// An output that is made in the scratch folder, and put in its place once all stages have passed.
+struct Delivery {
+  std::string made_at;
+  std::string destination;
+};
+
+struct Plan {
+  std::string warnings;   // nvcc's own.
+  Environment variables;  // What nvcc sets for its tools.
+  std::vector<Stage> stages;
+  std::string closing_transcript;
+  Words removed;  // Outputs that nvcc deletes by name.
+  std::vector<Delivery> deliveries;
+};
+
+// Reads what `nvcc --dryrun` prints, and fails for anything in it that is not understood.
+Result<Plan> parse_plan(std::string_view dryrun);
+
+// Rewrites the plan to write nothing outside `scratch`, and fills in its deliveries.
+Result<> confine_to(const std::string& scratch, Plan& plan);
+
+}  // namespace cukiln

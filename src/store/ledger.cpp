@@ -1,0 +1,56 @@
+#include "store/ledger.hpp"
+
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/codec.hpp"
+#include "base/file.hpp"
+#include "base/hash.hpp"
+
+namespace cukiln {
+namespace {
+
+constexpr std::uint32_t format_version = 1;
+
+// A holder that was suspended must not hold up other compiles for the sake of a counter.
+bool lock_soon(const Descriptor& file, int kind) {
+  for (int attempt = 0; attempt < 500; ++attempt) {
+    if (flock(file.get(), kind | LOCK_NB) == 0) return true;
+    if (errno != EWOULDBLOCK) return false;
+    usleep(500);
+  }
+  return false;
+}
+
+LedgerContent decode(const Descriptor& file) {
+  const std::string bytes = read_whole(file, "the ledger").value_or("");
+  Decoder header(bytes);
+  const auto version = header.get<std::uint32_t>();
+  const auto checksum = header.get<Digest>();
+  const std::string_view body = header.get_text();
+  if (!header.ok() || version != format_version || digest_of(body) != checksum) return {};
+  Decoder fields(body);
+  return {fields.get<Counters>(), std::string(fields.get_text())};
+}
+
+}  // namespace
+
+LedgerContent Ledger::read() const {
+  const auto file = open_file(path_, O_RDONLY);
+  if (!file) return {};
+  lock_soon(*file, LOCK_SH);
+  return decode(*file);
+}
+
+void Ledger::update(const std::function<void(LedgerContent&)>& change) const {
+  const auto file = open_file(path_, O_RDWR | O_CREAT);
+  if (!file || !lock_soon(*file, LOCK_EX)) return;
+  LedgerContent content = decode(*file);
+  change(content);
+  const std::string body = Encoder().put(content.counters).put_text(content.last_compile).bytes();
+  // Written in place, since a rename costs a cache hit a tenth of its time.
+  write_all(file->get(), Encoder().put(format_version).put(digest_of(body)).put_text(body).bytes(),
+            path_);
+}
+
+}  // namespace cukiln

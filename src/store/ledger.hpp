@@ -1,0 +1,40 @@
+// A store's counters, and the account of its last compile.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace cukiln {
+
+struct Counters {
+  std::uint64_t hits = 0;
+  std::uint64_t compiled = 0;
+  std::uint64_t passthrough = 0;
+  std::uint64_t with_stages = 0;
+  std::uint64_t with_snapshots = 0;
+  std::uint64_t with_templates = 0;
+  std::uint64_t evicted = 0;
+  // Never less than the entries' size: replaced entries count twice until the next eviction.
+  std::uint64_t bytes = 0;
+  std::uint64_t bytes_were_measured = 0;
+};
+
+struct LedgerContent {
+  Counters counters;
+  std::string last_compile;
+};
+
+// A ledger that is damaged starts again from zero, and one that cannot be written is left alone.
+class Ledger {
+ public:
+  explicit Ledger(std::string path) : path_(std::move(path)) {}
+
+  [[nodiscard]] LedgerContent read() const;
+  void update(const std::function<void(LedgerContent&)>& change) const;
+
+ private:
+  std::string path_;
+};
+
+}  // namespace cukiln

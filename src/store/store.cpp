@@ -1,0 +1,151 @@
+#include "store/store.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/range_lock.hpp"
+#include "base/stopwatch.hpp"
+#include "store/entry.hpp"
+
+namespace cukiln {
+namespace {
+
+constexpr double longest_lock_wait_seconds = 900;
+constexpr const char* bulk_suffix = ".bulk";
+
+struct StoredFile {
+  std::string path;
+  std::uint64_t bytes = 0;
+  std::pair<std::int64_t, std::int64_t> last_used;
+};
+
+std::vector<StoredFile> scan(const std::string& store) {
+  std::vector<StoredFile> found;
+  for (const std::string& bucket : list_folder(store + "/entries")) {
+    const std::string folder = fmt::format("{}/entries/{}", store, bucket);
+    for (const std::string& name : list_folder(folder)) {
+      std::string path = fmt::format("{}/{}", folder, name);
+      struct stat status {};
+      if (lstat(path.c_str(), &status) != 0) continue;
+      found.push_back({std::move(path),
+                       static_cast<std::uint64_t>(status.st_size),
+                       {status.st_mtim.tv_sec, status.st_mtim.tv_nsec}});
+    }
+  }
+  return found;
+}
+
+std::uint64_t total_bytes(const std::vector<StoredFile>& stored) {
+  std::uint64_t total = 0;
+  for (const StoredFile& file : stored) total += file.bytes;
+  return total;
+}
+
+}  // namespace
+
+Result<> Store::prepare() const {
+  TRY(make_folders(folder_, 0700));
+  TRY(make_folders(folder_ + "/entries"));
+  if (access((folder_ + "/entries").c_str(), W_OK) != 0) return fail_system("write to", folder_);
+  return {};
+}
+
+std::string Store::entry_path(const Digest& key) const {
+  const std::string name = key.hex();
+  return fmt::format("{}/entries/{}/{}", folder_, name.substr(0, 2), name.substr(2));
+}
+
+std::optional<std::string> Store::get(const Digest& key) const {
+  const auto file = open_file(entry_path(key), O_RDONLY);
+  if (!file) return std::nullopt;
+  const auto bytes = read_whole(*file, "an entry");
+  if (!bytes) return std::nullopt;
+  futimens(file->get(), nullptr);  // Eviction goes by this time.
+  return unpack_entry(key, *bytes);
+}
+
+Result<> Store::publish(const std::string& path, std::string_view bytes) const {
+  if (bytes.size() > size_limit_) return fail("an entry is larger than CUKILN_MAX_SIZE");
+  TRY(make_folders(folder_of(path)));
+  TRY(publish_file(path, bytes));
+  ledger().update([&](LedgerContent& content) { content.counters.bytes += bytes.size(); });
+  return {};
+}
+
+Result<> Store::put(const Digest& key, std::string_view content) const {
+  return publish(entry_path(key), TRY(pack_entry(key, content)));
+}
+
+Result<Digest> Store::put_bulk(std::string_view content) const {
+  const Digest digest = digest_of(content);
+  TRY(publish(entry_path(digest) + bulk_suffix, content));
+  return digest;
+}
+
+std::optional<std::string> Store::find_bulk(const Digest& digest) const {
+  const std::string path = entry_path(digest) + bulk_suffix;
+  const auto file = open_file(path, O_RDONLY);
+  if (!file || digest_of_file(file->get()) != digest) return std::nullopt;
+  futimens(file->get(), nullptr);
+  return path;
+}
+
+bool Store::seen_before(const Digest& key) const {
+  const Digest mark = KeyBuilder("seen").add(key).key();
+  if (get(mark)) return true;
+  put(mark, "");
+  return false;
+}
+
+Result<Descriptor> Store::lock(const Digest& key, const Cancellation& cancellation) const {
+  auto file = open_file(folder_ + "/locks", O_RDWR | O_CREAT);
+  for (const Stopwatch waited; file && waited.seconds() < longest_lock_wait_seconds;) {
+    const LockAttempt attempt = try_lock_byte(*file, key.halves[0] >> 2U);
+    if (attempt == LockAttempt::taken) return std::move(*file);
+    if (attempt == LockAttempt::unsupported) break;
+    TRY(cancellation.sleep(std::chrono::milliseconds(5)));
+  }
+  return Descriptor();
+}
+
+void Store::trim() const {
+  const Counters before = ledger().read().counters;
+  if (before.bytes_were_measured != 0 && before.bytes <= size_limit_) return;
+  const auto evicting = open_file(folder_ + "/evicting", O_RDWR | O_CREAT);
+  if (!evicting || try_lock_byte(*evicting, 0) == LockAttempt::busy) return;
+
+  std::vector<StoredFile> stored = scan(folder_);
+  std::uint64_t bytes = total_bytes(stored);
+  std::uint64_t evicted = 0;
+  // Going below the limit spares the next compiles a scan.
+  const std::uint64_t target = bytes > size_limit_ ? size_limit_ / 5 * 4 : bytes;
+  std::sort(stored.begin(), stored.end(),
+            [](const auto& left, const auto& right) { return left.last_used < right.last_used; });
+  for (auto oldest = stored.begin(); bytes > target; ++oldest, ++evicted) {
+    remove_tree(oldest->path);
+    bytes -= oldest->bytes;
+  }
+  ledger().update([&](LedgerContent& content) {
+    Counters& counters = content.counters;
+    counters.bytes = bytes + (counters.bytes - std::min(counters.bytes, before.bytes));
+    counters.bytes_were_measured = 1;
+    counters.evicted += evicted;
+  });
+}
+
+Result<> Store::clear() const {
+  remove_tree(folder_ + "/entries");
+  ledger().update([](LedgerContent& content) { content = {}; });
+  if (usage().entries > 0) {
+    return fail("some entries in {} remain: check its permissions, and that no compile is running",
+                folder_);
+  }
+  return {};
+}
+
+StoreUsage Store::usage() const {
+  const std::vector<StoredFile> stored = scan(folder_);
+  return {stored.size(), total_bytes(stored)};
+}
+
+}  // namespace cukiln

@@ -1,0 +1,56 @@
+#include "toolchain/locate.hpp"
+
+#include <sys/stat.h>
+
+#include "base/file.hpp"
+
+namespace cukiln {
+
+bool is_cukiln(const std::string& program) {
+  struct stat theirs {};
+  struct stat ours {};
+  if (stat(program.c_str(), &theirs) == 0 && stat("/proc/self/exe", &ours) == 0 &&
+      theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino) {
+    return true;
+  }
+  return base_name(real_path(program)) == "cukiln";
+}
+
+Result<std::string> find_nvcc(const std::string& name, const Environment& environment) {
+  const auto usable = [](const std::string& path) {
+    return is_executable_file(path) && !is_cukiln(path);
+  };
+  if (contains(name, "/")) {
+    if (usable(name)) return name;
+    if (!is_executable_file(name)) return fail("{} is not a program; give the path of nvcc", name);
+  }
+  if (const std::string chosen = environment.get("CUKILN_NVCC"); !chosen.empty()) {
+    if (usable(chosen)) return chosen;
+    return fail("CUKILN_NVCC is {}, which is not a real nvcc; correct it or unset it", chosen);
+  }
+  Words candidates = environment.search_path(std::string(base_name(name)));
+  for (const std::string& root : {environment.get("CUDA_HOME"), environment.get("CUDA_PATH"),
+                                  std::string("/usr/local/cuda")}) {
+    if (!root.empty()) candidates.push_back(root + "/bin/nvcc");
+  }
+  const auto found = std::find_if(candidates.begin(), candidates.end(), usable);
+  if (found != candidates.end()) return *found;
+  return fail("cannot find nvcc; put it on PATH, or set CUKILN_NVCC or CUDA_HOME");
+}
+
+Result<std::string> find_jit_linker(const std::string& toolkit_root) {
+  Words folders{toolkit_root + "/lib64", toolkit_root + "/lib"};
+  for (const std::string& target : list_folder(toolkit_root + "/targets")) {
+    folders.push_back(fmt::format("{}/targets/{}/lib", toolkit_root, target));
+  }
+  for (const std::string& folder : folders) {
+    for (const std::string& name : list_folder(folder)) {
+      if (name.starts_with("libnvJitLink.so.")) return fmt::format("{}/{}", folder, name);
+    }
+  }
+  return fail(
+      "{} has no libnvJitLink; install the toolkit's nvJitLink package (PyPI: nvidia-nvjitlink)",
+      toolkit_root);
+}
+
+}  // namespace cukiln

@@ -1,0 +1,20 @@
+// Finding the real compiler and the libraries that belong to it.
+#pragma once
+
+#include <string>
+
+#include "base/environment.hpp"
+#include "base/result.hpp"
+
+namespace cukiln {
+
+// `name` is a path, or a word to look up: in CUKILN_NVCC, on PATH, then in CUDA_HOME, CUDA_PATH and
+// /usr/local/cuda. cukiln itself, under whatever name, is passed over.
+Result<std::string> find_nvcc(const std::string& name, const Environment& environment);
+
+bool is_cukiln(const std::string& program);
+
+// The nvJitLink library of the toolkit whose root nvcc reports as TOP.
+Result<std::string> find_jit_linker(const std::string& toolkit_root);
+
+}  // namespace cukiln
