@@ -1,5 +1,8 @@
 #include "launcher.hpp"
 
+#include <malloc.h>
+#include <sys/mman.h>
+
 #include "api/journal.hpp"
 #include "base/stopwatch.hpp"
 #include "signals.hpp"
@@ -11,6 +14,20 @@ namespace {
 
 constexpr int deepest_nesting = 8;
 constexpr int not_found_status = 127;
+
+// Page faults are half of a cache hit's time. This keeps freed memory for reuse, and makes the heap
+// of huge pages where the kernel offers them.
+void prepare_heap() {
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  mallopt(M_MMAP_THRESHOLD, 2 * huge_page);
+  mallopt(M_TRIM_THRESHOLD, 16 * huge_page);
+  mallopt(M_TOP_PAD, 4 * huge_page);
+  char* const end = static_cast<char*>(sbrk(0));
+  const std::size_t to_boundary = huge_page - reinterpret_cast<std::uintptr_t>(end) % huge_page;
+  // Never freed: it moves later allocations past the boundary.
+  [[maybe_unused]] static void* volatile const filler = std::malloc(to_boundary + mallinfo2().keepcost);
+  madvise(end + to_boundary, 3 * huge_page, MADV_HUGEPAGE);
+}
 
 Result<Exit> run_real_compiler(const CompileRequest& request) {
   Command command{{request.nvcc}, request.environment};
@@ -34,6 +51,7 @@ Result<Exit> run_real_compiler(const CompileRequest& request) {
 
 int launch(const std::string& compiler, Words arguments) {
   const Stopwatch stopwatch;
+  prepare_heap();
   Environment environment = Environment::current();
   Settings settings = read_settings(environment);
   settings.acceleration.to_terminal = isatty(STDERR_FILENO) != 0;

@@ -11,16 +11,6 @@
 #include <random>
 
 namespace cukiln {
-namespace {
-
-Result<> rename_into_place(const std::string& temporary, const std::string& path) {
-  if (std::rename(temporary.c_str(), path.c_str()) == 0) return {};
-  const int code = errno;
-  unlink(temporary.c_str());
-  return fail_system("write", path, code);
-}
-
-}  // namespace
 
 void Descriptor::close() {
   if (number_ >= 0) ::close(std::exchange(number_, -1));
@@ -92,26 +82,21 @@ Result<> write_file(const std::string& path, std::string_view data, mode_t mode)
 
 Result<> publish_file(const std::string& path, std::string_view data, mode_t mode) {
   const std::string folder = folder_of(path);
-  const auto temporary_name = [&] { return folder + "/.cukiln-" + random_name(); };
+  
   // A file without a name leaves nothing behind if this process is killed while it writes.
   if (const auto unnamed = open_file(folder, O_WRONLY | O_TMPFILE, mode)) {
     TRY(write_all(unnamed->get(), data, path));
-    const auto link_as = [&](const std::string& name) {
-      const std::string source = fmt::format("/proc/self/fd/{}", unnamed->get());
-      return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
-    };
-    if (link_as(path)) return {};
-    if (const std::string name = temporary_name(); link_as(name)) {
-      return rename_into_place(name, path);
-    }
+    const std::string source = fmt::format("/proc/self/fd/{}", unnamed->get());
+    // Not a rename over the old file: ext4 would first write the new one out, which takes longer
+    // than the rest of a cache hit.
+    unlink(path.c_str());
+    if (linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) return {};
   }
-  const std::string temporary = temporary_name();
-  if (!write_file(temporary, data, mode)) {
-    const int code = errno;
-    unlink(temporary.c_str());
-    return fail_system("write", path, code);
-  }
-  return rename_into_place(temporary, path);
+  const std::string temporary = folder + "/.cukiln-" + random_name();
+  if (write_file(temporary, data, mode) && std::rename(temporary.c_str(), path.c_str()) == 0) return {};
+  const int code = errno;
+  unlink(temporary.c_str());
+  return fail_system("write", path, code);
 }
 
 bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }

@@ -50,7 +50,7 @@ Result<std::string> read_whole(const Descriptor& file, std::string_view name);
 Result<> write_all(int descriptor, std::string_view data, std::string_view name);
 Result<> write_file(const std::string& path, std::string_view data, mode_t mode = 0666);
 
-// Replaces `path` so that a reader, or a kill, sees the old file or the whole new one.
+// Replaces `path` so that no reader, and no kill, ever sees a part of the new file.
 Result<> publish_file(const std::string& path, std::string_view data, mode_t mode = 0666);
 
 bool path_exists(const std::string& path);

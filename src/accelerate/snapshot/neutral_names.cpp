@@ -22,7 +22,7 @@ std::vector<std::pair<std::string, std::string>> neutral_values() {
           {"--orig_src_file_name", std::string(neutral_source)},
           {"--gen_c_file_name", neutral_host_code},
           {"--stub_file_name", neutral_stub},
-          {"--gen_device_file_name", neutral_device_code},
+          
           {"--module_id_file_name", hook::neutral_module_id},
           {"--include_file_name", neutral_fat_binary},
           {"-o", neutral_output}};
@@ -109,8 +109,11 @@ Result<Words> neutral_command(const Stage& stage, const std::string& scratch) {
       return fail("a file name has a quote, a backslash or a control character");
     at[1] = name;
   }
-  for (const std::string& word : command) {
-    if (contains(word, scratch) ||
+  // The device code as C text: tens of megabytes that no stage reads.
+  if (const auto at = std::find(command.begin(), command.end() - 1, "--gen_device_file_name"); at != command.end() - 1) {
+    command.erase(at, at + 2);
+  }
+  for (const std::string& word : command) { if (contains(word, scratch) ||
         is_one_of(word, {"-g", "-olto", "--device-debug", "-debug-compile", "-show-src",
                          "--emit-optix-ir", "--frandom-seed", "-lto", "-gen-opt-lto"})) {
       return fail("with {}, the output cannot be renamed", base_name(word));

@@ -137,11 +137,6 @@ Result<std::string> Snapshot::prepare_folder(const Workspace& workspace,
   if (!has_word(command_, "--gen_module_id_file")) {
     TRY(write_file(fmt::format("{}/{}", folder, hook::neutral_module_id), module_id_));
   }
-  // Device code as C text: tens of megabytes that no stage reads.
-  if (makes_device_code() && !has_word(files_, neutral_device_code) &&
-      symlink("/dev/null", fmt::format("{}/{}", folder, neutral_device_code).c_str()) != 0) {
-    return fail_system("write in", folder);
-  }
   return folder;
 }
 

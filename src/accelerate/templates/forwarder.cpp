@@ -34,6 +34,9 @@ template <class T> using Is = T;
 }
 )";
 
+// The line of the real call: a number that code is unlikely to hold for another reason.
+constexpr std::string_view call_line = "7654319";
+
 enum ForwarderArgument : std::uint8_t {
   form_argument,
   result_argument,
@@ -70,6 +73,17 @@ Result<Words> resolved_arguments(const std::string& list) {
 }  // namespace
 
 bool is_forwarder(std::string_view symbol) { return symbol.starts_with("_ZN8__cukiln4callI"); }
+
+bool mentions_forwarder_position(std::string_view device_code) {
+  for (const std::string_view trace : {forwarder_file, call_line, std::string_view("\"__cukiln_body")}) {
+    for (std::size_t at = 0; (at = find_text(device_code, trace, at)) != std::string_view::npos; ++at) {
+      // Local variables have their line in their names.
+      const bool in_marker = device_code[device_code.rfind('\n', at) + 1] == '#';
+      if (!in_marker && (at == 0 || !is_name_character(device_code[at - 1]))) return true;
+    }
+  }
+  return false;
+}
 
 std::uint64_t Forwarders::form_of(const CallSite& site) const {
   KeyBuilder key("call form");
@@ -157,7 +171,7 @@ Result<std::string> Forwarders::module_tail(const CallSite& site, const std::str
         result, call);
   }
   return fmt::format(
-      "# 1 \"{source}\" 2\n# 1 \"{file}\" 3\n{declarations}{module_checks}{context}\n# 1 "
+      "# 1 \"{source}\" 2\n# 1 \"{file}\" 3\n{declarations}{module_checks}{context}\n# {line}  "
       "\"{file}\"\n"
       "static __inline__ __attribute__((always_inline)) __attribute__((device)) {result} "
       "__cukiln_body({parameters}) {{ {checks}{directives} {call}; }}\n"
@@ -166,7 +180,7 @@ Result<std::string> Forwarders::module_tail(const CallSite& site, const std::str
       "__attribute__((always_inline)) __attribute__((device)) R call(A&&... a) {{ return "
       "::__cukiln_body(static_cast<A&&>(a)...); }}\n"
       "template __attribute__((device)) {result} call< {types} >({parameters}); }}\n",
-      fmt::arg("source", neutral_source), fmt::arg("file", forwarder_file),
+      fmt::arg("source", neutral_source), fmt::arg("line", call_line), fmt::arg("file", forwarder_file),
       fmt::arg("declarations", shared_declarations), fmt::arg("module_checks", module_checks),
       fmt::arg("context", context_), fmt::arg("result", result),
       fmt::arg("parameters", join(parameters, ", ")), fmt::arg("checks", checks),

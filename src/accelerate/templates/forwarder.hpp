@@ -16,6 +16,10 @@ constexpr std::string_view forwarder_file = "/cukiln_forwarder";
 
 bool is_forwarder(std::string_view symbol);
 
+// Whether a module's C text shows that a default argument, such as __builtin_LINE() or a
+// source_location, has taken the forwarder's position for the caller's.
+bool mentions_forwarder_position(std::string_view device_code);
+
 class Forwarders {
  public:
   // `context` is the declarations from the file that a module must see too.

@@ -38,11 +38,23 @@ bool is_unqualified_call(Tokens tokens, std::size_t at) {
   return before != "." && before != "->";
 }
 
-bool injects_friend(Tokens tokens, std::size_t at) {
-  const auto name = function_name(tokens, at);
-  return name && has_token(tokens.subspan(at, *name - at), {"auto"}) &&
-         token_at(tokens, after_group(tokens, *name + 1)) == ";";
-}
+// Friends that return `auto`: those that a class only declares, and those that one defines.
+struct AutoFriends {
+  HeaderIndex::Names declared;
+  HeaderIndex::Names defined;
+
+  void add(Tokens tokens, std::size_t at) {
+    const auto name = function_name(tokens, at);
+    if (!name || tokens[*name - 1] == "operator" || !has_token(tokens.subspan(at, *name - at), {"auto"})) return;
+    std::size_t end = after_group(tokens, *name + 1);
+    if (token_at(tokens, end) == "noexcept") ++end;
+    (token_at(tokens, end) == ";" ? declared : defined).emplace(tokens[*name].text);
+  }
+
+  [[nodiscard]] bool overlap() const {
+    return std::any_of(declared.begin(), declared.end(), [&](const std::string& name) { return defined.contains(name); });
+  }
+};
 
 }  // namespace
 
@@ -54,15 +66,15 @@ HeaderIndex index_headers(std::string_view prefix) {
     index.has_packed_types |= directive_operand(token.text).starts_with("pack");
     return true;
   });
-  for (std::size_t at = 0; at < tokens.size(); ++at) {
-    const Token& token = tokens[at];
+  AutoFriends friends;
+ for (std::size_t at = 0; at < tokens.size(); ++at) { const Token& token = tokens[at];
     if (token.kind != TokenKind::name) continue;
     if (token == "template") {
       const auto declaration = after_angles(tokens, at + 1);
       const auto name = declaration ? function_name(tokens, *declaration) : std::nullopt;
       if (name) index.function_templates.emplace(tokens[*name].text);
     } else if (token == "friend") {
-      index.has_friend_injection |= injects_friend(tokens, at);
+      friends.add(tokens, at);
     } else if (token == "__attribute__" || (token == "gnu" && token_at(tokens, at + 1) == "::")) {
       const std::size_t end =
           std::min(tokens.size(), std::max(at + 3, after_group(tokens, at + 1)));
@@ -72,10 +84,10 @@ HeaderIndex index_headers(std::string_view prefix) {
       index.unqualified_calls.emplace(token.text);
     }
   }
-  return index;
-}
+index.has_friend_injection = friends.overlap();
+ return index; }
 
-std::string HeaderIndex::encode() const {
+ std::string HeaderIndex::encode() const {
   Encoder encoder;
   for (const Names* names : {&function_templates, &unqualified_calls}) {
     encoder.put_text(join({names->begin(), names->end()}, " "));

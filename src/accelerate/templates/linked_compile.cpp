@@ -14,6 +14,7 @@ namespace {
 using State = CallCost::State;
 
 constexpr const char* neutral_ir = "cukiln_neutral.ltoir";
+constexpr const char* neutral_device_code = "cukiln_neutral.gpu";
 // A compile this many times slower than a costly call is worth a search for one.
 constexpr double suspicion_factor = 2.5;
 // What any child of a snapshot spends on the headers is taken to be the kernel's time, up to this.
@@ -32,7 +33,7 @@ Snapshot kernel_snapshot(const Snapshot& plain) {
 Snapshot module_snapshot(const Snapshot& plain) {
   Words command = plain.command();
   std::erase(command, "--gen_module_id_file");
-  command.insert(command.end(), {"--device-c", "-olto", neutral_ir, "-gen-opt-lto"});
+  command.insert(command.end(), {"--device-c", "-olto", neutral_ir, "-gen-opt-lto", "--gen_device_file_name", neutral_device_code});
   return plain.with_command(std::move(command), "_00000000_6_cukiln_template",
                             {neutral_ir, neutral_device_code});
 }
@@ -105,7 +106,7 @@ bool LinkedCompile::names_a_template(const CallSite& site) {
 
 void LinkedCompile::decline(const std::string& family, const std::string& reason) {
   if (!reason.empty()) workspace_.note(fmt::format("{} stays in the kernel: {}", family, reason));
-  declined_.emplace_back(family, reason);
+  declined_.emplace(family, reason);
 }
 
 std::optional<Products> LinkedCompile::attempt() {
@@ -197,10 +198,8 @@ Result<Products> LinkedCompile::module_for(const Forwarders& forwarders, const C
     if (!module) return module;
     const std::string_view code = module->content_of(neutral_device_code);
     auto sound = check_no_state(code, symbol);
-    // __builtin_FILE() and source_location, as default arguments, would name the forwarder.
-    if (contains(replace_all(code, fmt::format(" \"{}\"\n", forwarder_file), ""), forwarder_file))
-      sound = fail("it asks for its caller's position");
-    if (!module->messages.empty())
+    if (mentions_forwarder_position(code)) sound = fail("it asks for its caller's position");
+if (!module->messages.empty())
       sound = fail("it has a message for its caller: {}", first_error(module->messages.err));
     module->messages = {"", sound ? "" : sound.error().message};
     std::erase_if(module->files,
@@ -238,6 +237,8 @@ Result<std::optional<std::vector<Products>>> LinkedCompile::gather_modules(
       refused_forms.insert(*form);
     } else {
       linked_forms.insert(*form);
+ if (!module->from_store) built_here_.push_back(symbol);
+ module->from_store = !has_word(built_here_, symbol);
       modules.push_back(std::move(*module));
       // At once, so that compiles running beside this one wait for the module instead of repeating
       // it.
@@ -247,7 +248,7 @@ Result<std::optional<std::vector<Products>>> LinkedCompile::gather_modules(
   // A call that is never reached leaves no symbol, yet nvcc would instantiate it and might object.
   const std::size_t dropped = std::erase_if(chosen_, [&](const CallSite& site) {
     const std::uint64_t form = forwarders.form_of(site);
-    if (!linked_forms.contains(form)) declined_.emplace_back(site.family(), "");
+    if (!linked_forms.contains(form)) decline(site.family(), "");
     return !linked_forms.contains(form) || refused_forms.contains(form);
   });
   if (dropped > 0) return std::nullopt;

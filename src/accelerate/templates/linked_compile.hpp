@@ -1,6 +1,7 @@
 // A device compile in which costly template calls come from the store, and are linked in by LTO.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -47,8 +48,9 @@ class LinkedCompile {
   std::optional<HeaderIndex> index_;
   std::optional<Error> obstacle_;  // Why this file can link nothing.
   Words link_command_;
+  Words built_here_;  // Symbols whose modules this compile made.
   // Cleared only once the file is known to compile: the fault may be the user's own error.
-  std::vector<std::pair<std::string, std::string>> declined_;
+  std::map<std::string, std::string> declined_;
 };
 
 }  // namespace cukiln

@@ -41,12 +41,30 @@ bool is_harmless(Tokens declaration) {
   return is_const && !has_token(declaration, {"__constant__", "volatile"});
 }
 
+// An empty parameter pack leaves a variable behind, whose type, such as __T458, is never declared.
+class PackLeftovers {
+ public:
+  explicit PackLeftovers(std::string_view code) : code_(code) {}
+
+  bool include(Tokens declaration) {
+    const std::string_view type = token_at(declaration, declaration.size() - 2).text;
+    if (!type.starts_with("__T") || token_at(declaration, declaration.size() - 3) != "__var_used__") return false;
+    if (!types_.contains(type) && code_.data() + find_text(code_, type) == type.data()) types_.insert(type);
+    return types_.contains(type);
+  }
+
+ private:
+  std::string_view code_;
+  std::set<std::string_view> types_;
+};
+
 }  // namespace
 
 Result<> check_no_state(std::string_view device_code, std::string_view forwarder_symbol) {
   if (!contains(device_code, forwarder_symbol))
     return fail("its types mean something else without the kernel's file");
   std::set<std::string_view> mutable_variables;
+PackLeftovers leftovers(device_code);
   const auto refuse = [](std::string_view name) {
     const std::string symbol(name.substr(std::min(name.rfind("_Z"), name.size()) % name.size()));
     return fail("it uses the variable {}", demangle(symbol).value_or(symbol));
@@ -61,7 +79,7 @@ Result<> check_no_state(std::string_view device_code, std::string_view forwarder
     for (const Token& token : Tokens(tokens).subspan(declaration.size())) {
       if (mutable_variables.contains(token.text)) return refuse(token.text);
     }
-    if (declaration.empty() || is_harmless(declaration)) continue;
+    if (declaration.empty() || is_harmless(declaration) || leftovers.include(declaration)) continue;
     // With a pointer to a function or an array, the name is not the last one.
     if (has_token(declaration, {"("}) && has_token(declaration, {"*"})) {
       const auto star = std::find(declaration.begin(), declaration.end(), "*");
