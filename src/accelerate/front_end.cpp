@@ -53,8 +53,8 @@ Result<Products> run_front_end(Workspace& workspace, const Stage& stage, StageCo
   workspace.note(fmt::format("no snapshot of {}: {}", stage.name(), faster.error().message));
   const auto run = [&]() -> Result<Products> {
     Products products = TRY(run_behind_gate(workspace, stage, control));
-    const std::string id = TRY(read_file(word_after(stage.command, "--module_id_file_name")));
-    check_module_id_repeats(id, products.dependencies);
+    const std::string id_file = word_after(stage.command, "--module_id_file_name");
+    if (has_word(stage.outputs, id_file)) check_module_id_repeats(TRY(read_file(id_file)), products.dependencies);
     return products;
   };
   // Behind a gate, one of the inputs is not yet there to go into a key.

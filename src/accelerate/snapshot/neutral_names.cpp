@@ -72,6 +72,31 @@ struct Renaming {
   std::string real_id;
 };
 
+// For relocatable code, cudafe++ lists the names that the host refers to as "0x5f,0x5f,...,".
+Result<std::string> rename_byte_lists(std::string text, const Renaming& renaming) {
+  const auto encode = [](std::string_view bytes) {
+    std::string list;
+    for (const char c : bytes) list += fmt::format("0x{:x},", static_cast<unsigned char>(c));
+    return list;
+  };
+  const std::string mark = encode(neutral_mark);
+  for (std::size_t at = 0; (at = find_text(text, mark, at)) != std::string::npos;) {
+    const std::size_t start = text.rfind('\n', at) + 1;
+    const std::string line = text.substr(start, text.find('\n', at) - start);
+    std::string bytes;
+    for (const std::string& field : split(line, ',')) {
+      if (!field.empty()) bytes += static_cast<char>(std::strtol(field.c_str(), nullptr, 0));
+    }
+    const std::string renamed = TRY(replace_module_id(bytes, renaming.neutral_id, renaming.real_id));
+    if (encode(bytes) != line || contains(renamed, neutral_mark)) {
+      return fail("the output lists a name in an unknown form");
+    }
+    text.replace(start, line.size(), encode(renamed));
+    at = start;
+  }
+  return text;
+}
+
 Result<std::string> rename_text(std::string_view neutral, const Renaming& renaming) {
   std::string text = TRY(replace_module_id(neutral, renaming.neutral_id, renaming.real_id));
   const auto replace = [&](const std::string& from, const std::string& to) {
@@ -85,6 +110,7 @@ Result<std::string> rename_text(std::string_view neutral, const Renaming& renami
     replace(fmt::format("#include \"{}\"", name), fmt::format("#include \"{}\"", real));
     replace(fmt::format(" \"{}\"", name), fmt::format(" \"{}\"", with_octal_escapes(real)));
   }
+  text = TRY(rename_byte_lists(std::move(text), renaming));
   text = TRY(change_debug_strings(text, neutral_mark, [&](std::string_view name) {
     return replace_module_id(name, renaming.neutral_id, renaming.real_id);
   }));

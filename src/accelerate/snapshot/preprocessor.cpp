@@ -39,7 +39,7 @@ class KnownPrefix {
     if (!known) return fail("");
     if (known->files.empty()) return fail("{}", known->messages.err);
     Products products{.dependencies = std::move(known->dependencies)};
-    const std::string tail = TRY(run_on_tail(known->content_of("macros"), products.dependencies));
+    const std::string tail = TRY(run_on_tail(known->content_of("macros"), known->content_of("marker flags"), products.dependencies));
     const std::string prefix = replace_all(known->content_of("text"), neutral_source, path_);
     TRY(write_file(stage_.outputs.front(), prefix + tail));
     products.dependencies.merge(beside_source_);
@@ -86,7 +86,7 @@ class KnownPrefix {
   }
 
   // Gives the text that follows the prefix's.
-  Result<std::string> run_on_tail(std::string_view macros, Dependencies& dependencies) const {
+  Result<std::string> run_on_tail(std::string_view macros, std::string_view marker_flags, Dependencies& dependencies) const {
     Words command;
     for (auto word = flags_.begin(); word != flags_.end(); ++word) {
       if (*word == "-include" && word + 1 != flags_.end()) {
@@ -103,7 +103,7 @@ class KnownPrefix {
       return fail("the preprocessor's line markers have an unknown form");
     const std::string_view tail = std::string_view(output).substr(start + 1 + marker.size());
     if (contains(tail, neutral_source)) return fail("the source uses __BASE_FILE__");
-    return fmt::format("{} 2{}", marker, tail);
+    return fmt::format("{}{}{}", marker, marker_flags, tail);
   }
 
   // A result with no files says why this prefix gets no shortcut.
@@ -132,7 +132,9 @@ class KnownPrefix {
       if (fact.kind == Fact::Kind::file)
         *macros += repeat_poison_pragmas(TRY(read_file(fact.subject)));
     }
-    const auto tail = run_on_tail(*macros, of_all_runs);
+    // The tail's first marker returns from a header, unless the source includes none.
+    const std::string flags(parse_line_marker(split.tail.substr(0, split.tail.find('\n')))->flags);
+    const auto tail = run_on_tail(*macros, flags, of_all_runs);
     TRY(workspace_.cancellation.check());
     if (!tail) {
       known.messages.err = tail.error().message;
@@ -141,7 +143,7 @@ class KnownPrefix {
     } else if (located_lines(*tail) != located_lines(split.tail)) {
       known.messages.err = "the tail alone preprocesses differently";
     } else {
-      known.files = {{"text", split.prefix}, {"macros", std::move(*macros)}};
+      known.files = {{"text", split.prefix}, {"macros", std::move(*macros)}, {"marker flags", flags}};
     }
     return known;
   }

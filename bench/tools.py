@@ -1,0 +1,34 @@
+"""Where scripts/setup puts things. The tests use this too."""
+
+import os
+import shutil
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TOOLS = ROOT / ".tools"
+CUKILN = ROOT / "build/bin/cukiln"
+CUTLASS = Path(os.environ.get("CUTLASS_INCLUDE", TOOLS / "cutlass/cutlass_library/source/include"))
+TILEGEN = ROOT / "bench/tilegen"
+TILELANG_PYTHON = TOOLS / "tilelang/bin/python"
+TILELANG_2025 = TOOLS / "tilelang-2025"
+PEERS = TOOLS / "peers/bin"
+TOOLKITS = {
+    "12.8": TOOLS / "cuda-12.8/bin/nvcc",
+    "13.0": TOOLS / "cuda-13.0/nvidia/cu13/bin/nvcc",
+    "newest": TOOLS / "cuda-newest/nvidia/cu13/bin/nvcc",
+}
+
+
+def default_nvcc() -> Path:
+    return Path(shutil.which("nvcc") or TOOLKITS["13.0"])
+
+
+def clean_environment(nvcc: Path) -> dict[str, str]:
+    """This process's, without any cache's settings, and with `nvcc` first on PATH."""
+    unwanted = ("CUKILN_", "NVCC_APPEND", "NVCC_PREPEND", "CCACHE_", "SCCACHE_", "MAKEFLAGS")
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
+    for name in ("SOURCE_DATE_EPOCH", "CUDA_PATH", "PWD"):
+        variables.pop(name, None)
+    variables["PATH"] = f"{nvcc.parent}:{variables['PATH']}"
+    variables["CUDA_HOME"] = str(nvcc.parent.parent)
+    return variables

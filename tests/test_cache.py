@@ -1,0 +1,160 @@
+"""What is served from the store, what is not, and what the commands say about it."""
+
+import json
+import shutil
+
+import pytest
+
+from bench import tools
+from support.sources import LIBRARY, kernel
+
+SIMPLE = "#include <value.h>\n__global__ void k(int* p) { *p = VALUE; }\n"
+
+
+@pytest.fixture
+def built(lab):
+    lab.write("inc/value.h", "#define VALUE 1\n")
+    lab.write("a.cu", SIMPLE)
+    assert lab.cukiln("-I. -Iinc -ptx a.cu").log["outcome"] == "compiled"
+    return lab
+
+
+def test_a_touched_file_and_an_undone_edit_still_hit(built):
+    for text, outcome in ((SIMPLE, "hit"), (SIMPLE + "int x;\n", "compiled"), (SIMPLE, "hit")):
+        built.write("a.cu", text)
+        assert built.cukiln("-I. -Iinc -ptx a.cu").log["outcome"] == outcome
+    stats = built.stats()
+    assert (stats["hits"], stats["compiled"], stats["passthrough"]) == (2, 2, 0)
+
+
+def test_explain_names_the_cause_of_a_miss(built):
+    def explained(arguments="-I. -Iinc -ptx a.cu", **options):
+        built.cukiln(arguments, **options)
+        return built.command("explain").out
+
+    assert "a.cu has not been compiled" in built.command("explain").out
+    assert "outcome  hit" in explained()
+    built.write("inc/value.h", "#define VALUE 2\n")
+    assert "because  inc/value.h changed" in explained()
+    built.write("value.h", "#define VALUE 3\n")
+    assert "because  ./value.h appeared" in explained()
+    assert "the variable CPATH changed" in explained(env={"CPATH": "/nowhere"})
+    assert "added -DX; removed -Iinc" in explained("-I. -DX -ptx a.cu")
+    assert "-E is left to nvcc" in explained("-I. -E a.cu")
+
+
+def test_a_changed_tool_misses(lab):
+    lab.write("a.cu", "int main() { return VALUE; }\n")
+    for value in (1, 2):
+        lab.script("bin/g++", f'exec /usr/bin/g++ -DVALUE={value} -DMORE=$MORE "$@"')
+        assert lab.cukiln("-ccbin bin/g++ a.cu").log["outcome"] == "compiled"
+        assert lab.run(["./a.out"]).status == value
+    assert lab.cukiln("-ccbin bin/g++ a.cu").log["outcome"] == "hit"
+    assert "script" in lab.cukiln("-ccbin bin/g++ a.cu", env={"MORE": "1"}).log["reason"]
+
+
+def test_a_tool_that_cannot_be_watched_is_not_cached(lab):
+    source = '#include <unistd.h>\nint main(int, char** v) { execv(v[0] = (char*)"/usr/bin/g++", v); }\n'
+    lab.write("wrapper.cpp", source)
+    (lab.folder / "bin").mkdir()
+    assert lab.run(["g++", "-static", "wrapper.cpp", "-o", "bin/g++"]).status == 0
+    lab.write("a.cu", "__global__ void k() {}\n")
+    for _ in range(2):
+        run = lab.cukiln("-ccbin bin/g++ -ptx a.cu")
+        assert run.log["outcome"] == "compiled"
+        assert "statically linked" in run.notes
+
+
+def test_files_that_only_the_assembler_or_a_link_leads_to_are_watched(lab):
+    lab.write("a.cu", 'asm(".data\\nblob: .incbin \\"blob\\"\\n.text");\n#include <value.h>\n'
+              'extern "C" char blob;\nint main() { return blob + VALUE; }\n')
+    for folder, value in (("one", 10), ("two", 20)):
+        lab.write(f"{folder}/value.h", f"#define VALUE {value}\n")
+    for target, byte, expected in (("one", 1, 11), ("one", 2, 12), ("two", 2, 22)):
+        (lab.folder / "current").unlink(missing_ok=True)
+        (lab.folder / "current").symlink_to(target)
+        lab.write("blob", bytes([byte]))
+        assert lab.cukiln(f"-isystem {lab.folder}/current a.cu").status == 0
+        assert lab.run(["./a.out"]).status == expected
+
+
+def test_a_header_edited_during_the_compile_is_not_stored(lab):
+    lab.write("value.h", "#define VALUE 1\n")
+    lab.write("a.cu", SIMPLE)
+    edit = 'case "$*" in *a.cu*) [ -e done ] || { sed -i s/1/2/ value.h; touch done; };; esac'
+    lab.script("bin/g++", f'/usr/bin/g++ "$@" || exit\n{edit}')
+    lab.cukiln("-ccbin bin/g++ -I. -ptx a.cu")
+    assert b", 2;" in lab.cukiln("-ccbin bin/g++ -I. -ptx a.cu").files["a.ptx"]
+
+
+def test_stages_are_reused_across_commands(built):
+    run = built.same_bytes("-I. -Iinc -cubin a.cu")
+    assert (run.log["outcome"], run.log["reused"]) == ("compiled", ["stage"])
+
+
+@pytest.mark.parametrize("outputs", [["a.o"] * 4, ["0.o", "1.o", "2.o", "3.o"]], ids=["same", "own"])
+def test_equal_compiles_at_once_run_once(lab, outputs):
+    lab.write("lib.cuh", LIBRARY)
+    lab.write("a.cu", kernel(1))
+    lab.script("bin/g++", f'echo "$*" >> {lab.root}/commands\nexec /usr/bin/g++ "$@"')
+    command = [tools.CUKILN, "nvcc", "-ccbin", "bin/g++", "-c", "a.cu", "-o"]
+    for process in [lab.start([*command, output]) for output in outputs]:
+        assert process.communicate() == (b"", b"")
+    commands = (lab.root / "commands").read_text()
+    assert (commands.count("cudafe1.cpp"), commands.count(" a.cu ")) == (1, 2)
+    assert [snapshot["compiles"] for snapshot in lab.stats()["snapshots"]] == [1, 1]
+    assert len({(lab.folder / output).read_bytes() for output in outputs}) == 1
+
+
+def test_the_store_stays_within_its_size_and_keeps_what_is_used(built):
+    limit = 3 * built.stats()["bytes"]
+    built.env["CUKILN_MAX_SIZE"] = str(limit)
+    for value in range(10):
+        built.write("b.cu", SIMPLE + f"int x{value};\n")
+        assert built.cukiln(f"-DV={value} -Iinc -ptx b.cu").status == 0
+        assert built.stats()["bytes"] <= limit
+        assert built.cukiln("-I. -Iinc -ptx a.cu").log["outcome"] == "hit"
+    assert built.stats()["evicted"] > 0
+
+
+def test_clear_and_stop_touch_only_their_own(built):
+    (built.store / "notes.txt").write_text("mine")
+    assert built.command("stop", env={"CUKILN_DIR": str(built.root / "other")}).status == 0
+    assert len(built.stats()["snapshots"]) == 1
+    assert built.command("clear").status == 0
+    stats = built.stats()
+    assert (stats["entries"], stats["snapshots"], stats["compiled"]) == (0, [], 0)
+    assert (built.store / "notes.txt").exists()
+    assert built.cukiln("-I. -Iinc -ptx a.cu").log["outcome"] == "compiled"
+
+
+def test_disable_leaves_the_store_alone(lab):
+    lab.write("a.cu", "__global__ void k() {}\n")
+    run = lab.same_bytes("-ptx a.cu", env={"CUKILN_DISABLE": "1"})
+    assert run.log["outcome"] == "passthrough"
+    assert not lab.store.exists()
+
+
+def test_the_default_store_is_the_xdg_cache(lab):
+    run = lab.command("stats --json", env={"CUKILN_DIR": "", "XDG_CACHE_HOME": str(lab.root)})
+    assert json.loads(run.out)["store"] == str(lab.root / "cukiln")
+
+
+def test_a_bad_setting_is_named_and_does_not_stop_the_build(built):
+    run = built.cukiln("-I. -Iinc -ptx a.cu", env={"CUKILN_MAX_SIZE": "lots"})
+    assert (run.status, run.err) == (0, "cukiln: CUKILN_MAX_SIZE=lots is ignored; give a size such as 20G\n")
+
+
+def test_doctor_tries_every_method(any_lab):
+    run = any_lab.command("doctor")
+    verdicts = [line.split()[:2] for line in run.out.splitlines()]
+    assert verdicts == [["ok", part] for part in ("store", "nvcc", "cache", "snapshots", "templates")]
+    broken = any_lab.command("doctor", env={"CUKILN_NVCC": "/no/nvcc"})
+    assert broken.status == 1
+    assert "CUKILN_NVCC is /no/nvcc" in broken.out
+
+
+def test_a_copy_of_the_program_works_alone(built):
+    copy = shutil.copy(tools.CUKILN, built.root / "my cukiln")
+    built.write("a.cu", SIMPLE + "int x;\n")
+    assert built.run([copy, "nvcc", "-I.", "-Iinc", "-ptx", "a.cu"]).log["reused"] == ["snapshot"]

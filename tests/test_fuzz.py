@@ -1,0 +1,31 @@
+"""A short, seeded run of the fuzz target, started from real compiler output."""
+
+import subprocess
+
+import pytest
+
+from bench import tools
+from support.template_cases import CASES, LIBRARY
+
+BUILD = tools.ROOT / "build/fuzz"
+
+
+@pytest.mark.full
+def test_parsers_survive_fuzzing(lab):
+    options = ["-DCMAKE_CXX_COMPILER=clang++", "-DCUKILN_FUZZ=ON", "-DCUKILN_TESTS=OFF"]
+    subprocess.run(["cmake", "-GNinja", "-S", tools.ROOT, "-B", BUILD, *options], check=True)
+    subprocess.run(["cmake", "--build", BUILD, "--target", "fuzz_parsers"], check=True)
+
+    lab.write("lib.cuh", LIBRARY)
+    lab.write("a.cu", CASES["static variable"].source(1))
+    kept = lab.nvcc("-arch=sm_80 -lineinfo -c --keep a.cu").files
+    plan = lab.nvcc("-c a.cu --dryrun").err.encode()
+    seeds = [b"p" + plan, b"s" + LIBRARY.encode(), b"k" + LIBRARY.encode(), b"a-c -o a -I. -t2 a.cu"]
+    seeds += [b"x" + kept["a.ptx"] * 2, b"x" + kept["a.sm_80.cubin"], b"m" + kept["a.cudafe1.gpu"]]
+    seeds += [b"i" + kept["a.cpp1.ii"][:2000]]
+    for case in CASES.values():
+        seeds.append(b"k" + case.source(1).replace("__global__", "__attribute__((global))").encode())
+    for index, seed in enumerate(seeds):
+        lab.write(f"corpus/{index}", seed)
+    run = lab.run([BUILD / "bin/fuzz_parsers", "-seed=1", "-runs=150000", "-max_len=8000", "corpus"])
+    assert run.status == 0, run.err[-5000:]

@@ -1,0 +1,55 @@
+"""Kernels from cukiln give the right results on a GPU."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from bench import tools
+from support.template_cases import CASES, LIBRARY
+
+HAS_GPU = shutil.which("nvidia-smi") and subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout
+pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not HAS_GPU, reason="there is no NVIDIA GPU")]
+
+MAIN = """\
+int main() {
+  int *device, host[3] = {};
+  cudaMalloc(&device, sizeof host);
+  k<<<1, 1>>>(device);
+  if (cudaMemcpy(host, device, sizeof host, cudaMemcpyDeviceToHost) != cudaSuccess) return 1;
+  printf("%d %d\\n", host[0], host[1]);
+}
+"""
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_template_call(lab, name):
+    case = CASES[name]
+    lab.env["CUKILN_TEMPLATE_SECONDS"] = "0"
+    lab.write("lib.cuh", LIBRARY + "#include <cstdio>\n")
+    for variant in (1, 2, 3):
+        lab.write("a.cu", case.source(variant) + MAIN)
+        run = lab.cukiln("-arch=native -lineinfo a.cu")
+        assert lab.run(["./a.out"]).out == f"{case.expected} {variant}\n"
+    assert ("template" in run.log["reused"]) == (not case.declined)
+
+
+def test_the_host_reaches_variables_beside_a_linked_template(lab):
+    lab.env["CUKILN_TEMPLATE_SECONDS"] = "0"
+    header = "template <int N> __device__ void say(int* p) { *p = N; assert(N); printf(\"%d \", N); }"
+    lab.write("say.cuh", f"#include <cassert>\n#include <cstdio>\n{header}\n")
+    variables = "__device__ int a = 1;\nstatic __constant__ int b = 1;\n__managed__ int c = 1;\n"
+    setting = "int v = 100; cudaMemcpyToSymbol(a, &v, 4); cudaMemcpyToSymbol(b, &v, 4); c = v;\n  int *device"
+    for variant in (1, 2, 3):
+        kernel = f"__global__ void k(int* p) {{\n  say<7>(p);\n  p[1] = a + b + c + {variant};\n}}\n"
+        lab.write("a.cu", '#include "say.cuh"\n' + variables + kernel + MAIN.replace("int *device", setting))
+        run = lab.cukiln("-arch=native a.cu")
+        assert lab.run(["./a.out"]).out == f"7 7 {300 + variant}\n"
+    assert "template" in run.log["reused"], run.notes
+
+
+@pytest.mark.full
+def test_every_benchmark_kernel_gives_the_exact_product():
+    pytest.importorskip("torch")
+    subprocess.run([sys.executable, "-m", "bench.kernel_time"], cwd=tools.ROOT, check=True)

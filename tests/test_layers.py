@@ -1,0 +1,37 @@
+"""Includes point downwards only. docs/architecture.md shows the same order."""
+
+import re
+
+from bench.tools import ROOT
+
+# Folders on one level may not include each other.
+LEVELS = [
+    ["hook"],
+    ["base"],
+    ["toolchain", "store"],
+    ["formats"],
+    ["plan", "cache"],
+    ["accelerate"],
+    ["api"],
+]
+LEVEL = {folder: level for level, folders in enumerate(LEVELS) for folder in folders}
+
+
+def upward_includes(folder, text):
+    included = re.findall(r'^#include "(\w+)/', text, re.MULTILINE)
+    return [other for other in included if other != folder and LEVEL[other] >= LEVEL[folder]]
+
+
+def test_every_folder_has_a_level():
+    assert {path.name for path in (ROOT / "src").iterdir() if path.is_dir()} == set(LEVEL)
+
+
+def test_includes_point_downwards():
+    for path in (ROOT / "src").rglob("*.[ch]pp"):
+        folder = path.relative_to(ROOT / "src").parts[0]
+        assert not upward_includes(folder, path.read_text()), path
+
+
+def test_the_check_sees_upward_and_sideways_includes():
+    text = '#include "api/compile.hpp"\n#include "cache/recording.hpp"\n#include "base/file.hpp"\n'
+    assert upward_includes("plan", text) == ["api", "cache"]

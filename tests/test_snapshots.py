@@ -1,0 +1,246 @@
+"""A compile from a snapshot is byte for byte nvcc's, and the resident processes behave."""
+
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from bench import tools
+from support.lab import wait_until
+from support.sources import LIBRARY, kernel
+
+INCLUDE = "-arch=sm_80 -lineinfo -I../inc"
+# An external definition in a header makes the front ends use the module id before the snapshot.
+EARLY_DEFINITION = "__device__ int defined_early(int x) { return lib::helper(x); }\n"
+
+
+def warm_up(lab, flags, make_source=kernel, cwd="."):
+    for value in (1, 2):
+        lab.write(f"{cwd}/warm{value}.cu", make_source(value))
+        assert lab.cukiln(f"{flags} warm{value}.cu", cwd=cwd).status == 0
+
+
+@pytest.mark.parametrize("mode", ["-c", "-dc", "-cubin"])
+@pytest.mark.parametrize("extra", ["", EARLY_DEFINITION], ids=["late id", "early id"])
+def test_other_names_and_folders_give_nvccs_bytes(any_lab, mode, extra):
+    any_lab.write("inc/lib.cuh", LIBRARY + extra)
+    warm_up(any_lab, f"{INCLUDE} {mode}", cwd="first")
+    (any_lab.folder / "link").symlink_to("second")
+    places = [("second", "k.cu"), ("link", "sub dir/a much longer näme-2.x.cu")]
+    for value, (folder, name) in enumerate(places):
+        any_lab.write(f"second/{name}", "\n" * value + kernel(10 + value))
+        logical = {"PWD": str(any_lab.folder / folder)}
+        ours = any_lab.same_bytes(f"{INCLUDE} {mode} '{name}'", cwd=folder, env=logical)
+        assert (ours.log["reused"], ours.notes) == (["snapshot"], "")
+
+
+@pytest.mark.full
+def test_every_length_of_name_wraps_debug_strings_as_nvcc_does(any_lab):
+    any_lab.write("lib.cuh", LIBRARY)
+    warm_up(any_lab, "-arch=sm_80 -lineinfo -ptx")
+    for length in range(1, 42):
+        any_lab.write(f"{'k' * length}.cu", kernel(3))
+        ours = any_lab.same_bytes(f"-arch=sm_80 -lineinfo -ptx {'k' * length}.cu")
+        assert ours.log["reused"] == ["snapshot"]
+
+
+HEADER = """\
+#pragma once
+#include <cassert>
+#include <typeinfo>
+#define KEPT 1
+#pragma push_macro("KEPT")
+#undef KEPT
+#define KEPT 2
+#pragma pop_macro("KEPT")
+#define GONE 3
+#undef GONE
+#undef __linux__
+#define SPLICE(a, b) a##b
+constexpr int counted = __COUNTER__ + __COUNTER__;
+#pragma GCC poison forbidden
+namespace { struct Local { virtual int f() { return 1; } }; }
+inline __device__ int where(int line = __builtin_LINE(), const char* f = __builtin_FILE()) {
+  return line + f[0];
+}
+"""
+TAILS = {
+    "macros": "int a = KEPT + SPLICE(KE, PT) + __COUNTER__ + __LINE__ + counted;\n"
+    "#if defined(GONE) || defined(__linux__)\n#error\n#endif\n",
+    "system macros": "__global__ void check(int* p) { assert(p != NULL && *p > 0); }\n",
+    "file names": "const char* names[] = {__FILE__, __BASE_FILE__, __builtin_FILE()};\n",
+    "caller's position": "__global__ void at(int* p) { *p = where(); }\n",
+    "late include": '#include "tricky.h"\n#include <climits>\nint a = INT_MAX;\n',
+    "has include": '#if __has_include("tricky.h")\nint found;\n#endif\n',
+    "type names": "const char* name() { return typeid(Local).name(); }\n",
+    "line directive": '#line 100 "generated.y"\n__global__ void moved(int* p) { *p = __LINE__; }\n',
+    "warnings": "#warning late\n__global__ void lax() { int unused; }\nint f() { }\n",
+    "managed": "__managed__ int m = 1;\n__constant__ int c[2] = {1, 2};\nint get() { return m; }\n",
+}
+
+
+def tricky(value, tail=""):
+    return f'#include "tricky.h"\n__global__ void k(int* p) {{ *p = {value}; }}\n{tail}'
+
+
+def test_the_preprocessors_state_is_carried_over(any_lab):
+    any_lab.write("tricky.h", HEADER)
+    flags = "-arch=sm_80 -lineinfo -c"
+    warm_up(any_lab, flags, tricky)
+    for name, tail in TAILS.items():
+        any_lab.write("a.cu", tricky(3, tail))
+        assert any_lab.same_bytes(f"{flags} a.cu").log["outcome"] == "compiled", name
+    any_lab.write("a.cu", tricky(3, "int forbidden;\n"))
+    any_lab.same_bytes(f"{flags} a.cu", status=1)
+
+
+def test_sources_as_editors_save_them_use_the_same_snapshot(lab):
+    lab.write("lib.cuh", LIBRARY)
+    warm_up(lab, "-lineinfo -c")
+    variants = [
+        b"\xef\xbb\xbf" + kernel(3).encode(),
+        kernel(4).replace("\n", "\r\n").encode(),
+        b"/* #include <none>\n*/ // more \\\n still a comment\n" + kernel(5).rstrip().encode(),
+    ]
+    for content in variants:
+        lab.write("a.cu", content)
+        ours = lab.same_bytes("-lineinfo -c a.cu")
+        assert (ours.log["reused"], ours.notes) == (["snapshot"], "")
+
+
+def counting_compiler(lab):
+    """A host compiler that notes each command it is given."""
+    lab.script("bin/g++", f'echo "$*" >> {lab.root}/commands\nexec /usr/bin/g++ "$@"')
+    (lab.root / "commands").touch()
+    return lab.root / "commands"
+
+
+def test_no_host_tool_reads_the_headers_again(lab):
+    lab.write("lib.cuh", LIBRARY)
+    commands = counting_compiler(lab)
+    warm_up(lab, "-ccbin bin/g++ -c")
+    commands.write_text("")
+    lab.write("a.cu", kernel(3))
+    assert lab.cukiln("-ccbin bin/g++ -c a.cu").log["reused"] == ["snapshot"]
+    lines = commands.read_text().splitlines()
+    assert not [line for line in lines if "cuda_runtime.h" in line]
+    assert [line for line in lines if "cudafe1.cpp" in line and "prefix.h" in line]
+    assert len([line for line in lines if "cudafe1.cpp" in line]) == 1
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["#pragma pack(1)\n", "#pragma GCC visibility push(hidden)\n", "inline int f() { int u; }\n"],
+)
+def test_what_a_precompiled_header_would_lose_is_compiled_in_full(lab, header):
+    def source(value):
+        record = "struct Record { char c; int i; };\nint size() { return sizeof(Record); }\n"
+        return f'#include "state.h"\n{record}__global__ void k(int* p) {{ *p = {value}; }}\n'
+
+    lab.write("state.h", header)
+    warm_up(lab, "-c", source)
+    lab.write("a.cu", source(3))
+    assert "no precompiled host header" in lab.same_bytes("-c a.cu").notes
+
+
+def test_a_header_beside_the_source_hides_the_known_one(lab):
+    lab.write("inc/lib.cuh", LIBRARY)
+    warm_up(lab, f"{INCLUDE} -ptx", cwd="first")
+    lab.write("second/a.cu", kernel(3))
+    assert lab.same_bytes(f"{INCLUDE} -ptx a.cu", cwd="second").log["reused"] == ["snapshot"]
+    lab.write("second/lib.cuh", LIBRARY.replace("2 *", "5 *"))
+    assert lab.same_bytes(f"{INCLUDE} -ptx a.cu", cwd="second").log["reused"] == []
+
+
+def start_snapshots(lab, flags="-ptx", **options):
+    lab.write("lib.cuh", LIBRARY)
+    lab.write("a.cu", kernel(1))
+    run = lab.cukiln(f"{flags} a.cu", **options)
+    assert run.log["outcome"] == "compiled"
+    return run
+
+
+def test_snapshots_leave_when_idle_or_when_their_store_is_gone(lab):
+    start_snapshots(lab, env={"CUKILN_SNAPSHOT_IDLE": "2"})
+    assert "cukiln-snapshot" in lab.processes().values()
+    wait_until(lambda: not lab.processes())
+    start_snapshots(lab, "-ptx -arch=sm_90")
+    assert "cukiln-snapshot" in lab.processes().values()
+    subprocess.run(["rm", "-r", lab.store], check=True)
+    wait_until(lambda: not lab.processes())
+
+
+def test_snapshots_hold_no_pipe_of_the_build(lab):
+    reader, writer = os.pipe()
+    start_snapshots(lab, pass_fds=[writer])
+    os.close(writer)
+    os.set_blocking(reader, False)
+    assert os.read(reader, 1) == b""
+    os.close(reader)
+    (snapshot,) = lab.stats()["snapshots"]
+    assert os.readlink(f"/proc/{snapshot['pid']}/cwd") == "/"
+    assert os.getsid(snapshot["pid"]) != os.getsid(0)
+
+
+def test_snapshots_stay_within_their_memory_limit(lab):
+    start_snapshots(lab)
+    one = lab.stats()["snapshot_bytes"]
+    lab.env["CUKILN_SNAPSHOT_MEMORY"] = str(int(2.5 * one))
+    for arch in (80, 86, 89, 90):
+        start_snapshots(lab, f"-ptx -arch=sm_{arch}")
+        assert 0 < lab.stats()["snapshot_bytes"] <= 2.5 * one
+    refused = start_snapshots(lab, "-ptx -arch=sm_100", env={"CUKILN_SNAPSHOT_MEMORY": "1M"})
+    assert "would not fit in CUKILN_SNAPSHOT_MEMORY" in refused.notes
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_a_snapshot_answers_only_its_own_user(lab):
+    start_snapshots(lab)
+    (snapshot,) = lab.stats()["snapshots"]
+    inode = os.readlink(f"/proc/{snapshot['pid']}/fd/3").removeprefix("socket:[").rstrip("]")
+    sockets = [line.split() for line in Path("/proc/net/unix").read_text().splitlines()]
+    (address,) = ["\0" + fields[7][1:] for fields in sockets if fields[6] == inode]
+
+    def is_answered(user):
+        if (child := os.fork()) == 0:
+            try:
+                os.setuid(user)
+                with socket.socket(socket.AF_UNIX) as connection:
+                    connection.connect(address)
+                    connection.send(b"\1")
+                    os._exit(int(len(connection.recv(16)) == 16))
+            finally:
+                os._exit(0)
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 1
+
+    assert is_answered(0)
+    assert not is_answered(65534)
+
+
+def test_a_front_end_that_cannot_be_a_snapshot_is_detected(lab):
+    """The stand-in for such a toolkit has a cicc that adds its source's name, in capitals."""
+    real = lab.compiler.resolve().parent.parent
+    toolkit = lab.folder / "toolkit"
+    (toolkit / "bin").mkdir(parents=True)
+    for path in [*real.iterdir(), *(real / "bin").iterdir()]:
+        if path.name not in ("bin", "nvvm", "nvcc"):
+            (toolkit / path.relative_to(real)).symlink_to(path)
+    subprocess.run(["cp", lab.compiler, toolkit / "bin"], check=True)
+    lab.script(
+        "toolkit/nvvm/bin/cicc",
+        f'{real}/nvvm/bin/cicc "$@" || exit\n'
+        'for word; do [ "$last" = --orig_src_file_name ] && name=$word; last=$word; done\n'
+        'echo "// $name" | tr a-z A-Z >> "$last"',
+    )
+    (toolkit / "nvvm/libdevice").symlink_to(real / "nvvm/libdevice")
+    lab.compiler = toolkit / "bin/nvcc"
+    lab.env.update(tools.clean_environment(lab.compiler), TMPDIR=str(lab.scratch))
+    lab.write("lib.cuh", LIBRARY)
+    for value in (1, 2):
+        lab.write("a.cu", kernel(value))
+        ours = lab.same_bytes("-ptx a.cu")
+        assert ours.files["a.ptx"].endswith(b"// A.CU\n")
+        assert (ours.log["outcome"], ours.log["reused"]) == ("compiled", [])
+        assert "the self-test failed" in ours.notes
