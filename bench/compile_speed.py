@@ -71,7 +71,10 @@ def both_kinds(
 
 
 def tilelang() -> Iterator[Row]:
-    for release, form in (("2025", workloads.shared_library), ("current", workloads.tilelang_cubin)):
+    for release, form in (
+        ("2025", workloads.shared_library),
+        ("current", workloads.tilelang_cubin),
+    ):
         with Bench(tools.default_nvcc()) as bench:
             kernels = workloads.tilelang_kernels(release, WARM_UPS + MEASURED, bench.folder)
         case = f"new kernel from TileLang ({release})"

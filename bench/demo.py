@@ -29,7 +29,9 @@ def main() -> None:
             ours = bench.cukiln(command)
             reused = ", ".join(ours.log["reused"]) or ours.log["outcome"].replace("compiled", "")
             ratio = plain / ours.seconds
-            print(f"{name:46}{plain:7.1f} s{ours.seconds:9.3f} s{ratio:8.1f}x  {reused}", flush=True)
+            print(
+                f"{name:46}{plain:7.1f} s{ours.seconds:9.3f} s{ratio:8.1f}x  {reused}", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -51,7 +51,9 @@ def benchmark_kernels(tilelang: Path | None) -> list[Kernel]:
     for i in range(5):
         kernels.append(generated("plain", i, workloads.tilegen(i, plain=True)))
         kernels.append(generated("fast math", i, workloads.tilegen(i), ["--use_fast_math"]))
-        kernels.append(Kernel(f"hand-written #{i}", workloads.hand_written(i), workloads.size_of(i)))
+        kernels.append(
+            Kernel(f"hand-written #{i}", workloads.hand_written(i), workloads.size_of(i))
+        )
     if tilelang:
         includes = [tilelang / "src", tilelang / "cutlass"]
         for path in sorted(tilelang.glob("gemm_*.cu")):
@@ -78,7 +80,9 @@ def compare(kernel: Kernel, libraries: Sequence[Path]) -> tuple[bool, list[float
     b = torch.randint(-2, 3, (n, k), device="cuda").half()
     expected = EPILOGUES[kernel.epilogue](a.double() @ b.double().T)
     b = b.T.contiguous() if kernel.from_tilelang else b
-    c = torch.empty((m, n), device="cuda", dtype=torch.half if kernel.from_tilelang else torch.float)
+    c = torch.empty(
+        (m, n), device="cuda", dtype=torch.half if kernel.from_tilelang else torch.float
+    )
     pointers = [ctypes.c_void_p(t.data_ptr()) for t in (a, b, c)]
     right = True
     graphs = []

@@ -1,7 +1,7 @@
 import pytest
+from support.lab import Lab
 
 from bench import tools
-from support.lab import Lab
 
 
 def pytest_addoption(parser):

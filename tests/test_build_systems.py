@@ -4,9 +4,9 @@ import json
 import os
 
 import pytest
+from support.sources import LIBRARY, kernel
 
 from bench import tools
-from support.sources import LIBRARY, kernel
 
 PROJECT = """\
 cmake_minimum_required(VERSION 3.22)
@@ -22,12 +22,18 @@ def test_cmake_launcher(lab, generator):
     lab.write("CMakeLists.txt", PROJECT)
     lab.write("my headers/lib.cuh", LIBRARY + "#define VALUE 1\n")
     lab.write("a.cu", kernel("VALUE", main=True))
-    options = [f"-DCMAKE_CUDA_COMPILER_LAUNCHER={tools.CUKILN}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
-    configured = lab.run(["cmake", "-Bbuild", "-G", generator, "-DCMAKE_CUDA_ARCHITECTURES=80", *options])
+    options = [
+        f"-DCMAKE_CUDA_COMPILER_LAUNCHER={tools.CUKILN}",
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+    ]
+    configured = lab.run(
+        ["cmake", "-Bbuild", "-G", generator, "-DCMAKE_CUDA_ARCHITECTURES=80", *options]
+    )
     assert configured.status == 0, configured.err
     for value in (1, 2):
         lab.write("my headers/lib.cuh", LIBRARY + f"#define VALUE {value}\n")
-        assert lab.run(["cmake", "--build", "build"]).log["outcome"] == "compiled"
+        built = lab.run(["cmake", "--build", "build"])
+        assert built.log.get("outcome") == "compiled", built.out + built.err
         assert lab.run(["build/demo"]).out == f"{value}\n"
     batch = lab.command("batch build")
     assert (batch.status, batch.log["outcome"]) == (0, "compiled")
@@ -72,7 +78,9 @@ def test_passes_run_side_by_side(lab, jobs, expected):
     assert most_at_once(lab, COMPILE.split(), env={"CUKILN_JOBS": jobs}) == expected
 
 
-@pytest.mark.parametrize(("jobs", "mark", "expected"), [("-j2", "+", 2), ("-j8", "+", 3), ("-j2", "", 1)])
+@pytest.mark.parametrize(
+    ("jobs", "mark", "expected"), [("-j2", "+", 2), ("-j8", "+", 3), ("-j2", "", 1)]
+)
 def test_makes_jobserver_sets_the_limit(lab, jobs, mark, expected):
     lab.write("Makefile", f"a.o:\n\t{mark}{COMPILE}\n")
     found = most_at_once(lab, ["make", jobs], env={"CUKILN_JOBS": "8"})
@@ -125,7 +133,11 @@ def test_batch_goes_on_after_a_failure_and_runs_other_compilers_unchanged(lab):
     run = lab.command("batch .")
     assert (run.status, sorted(run.files)) == (1, ["done", "good.o"])
     assert run.out.startswith("1 compiled and 2 failed")
-    for part in ("bad.cu(1): error", "the compile of bad.cu exited", "/no/such/folder does not exist"):
+    for part in (
+        "bad.cu(1): error",
+        "the compile of bad.cu exited",
+        "/no/such/folder does not exist",
+    ):
         assert part in run.err
 
 

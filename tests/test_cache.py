@@ -4,9 +4,9 @@ import json
 import shutil
 
 import pytest
+from support.sources import LIBRARY, kernel
 
 from bench import tools
-from support.sources import LIBRARY, kernel
 
 SIMPLE = "#include <value.h>\n__global__ void k(int* p) { *p = VALUE; }\n"
 
@@ -54,7 +54,9 @@ def test_a_changed_tool_misses(lab):
 
 
 def test_a_tool_that_cannot_be_watched_is_not_cached(lab):
-    source = '#include <unistd.h>\nint main(int, char** v) { execv(v[0] = (char*)"/usr/bin/g++", v); }\n'
+    source = (
+        '#include <unistd.h>\nint main(int, char** v) { execv(v[0] = (char*)"/usr/bin/g++", v); }\n'
+    )
     lab.write("wrapper.cpp", source)
     (lab.folder / "bin").mkdir()
     assert lab.run(["g++", "-static", "wrapper.cpp", "-o", "bin/g++"]).status == 0
@@ -66,8 +68,11 @@ def test_a_tool_that_cannot_be_watched_is_not_cached(lab):
 
 
 def test_files_that_only_the_assembler_or_a_link_leads_to_are_watched(lab):
-    lab.write("a.cu", 'asm(".data\\nblob: .incbin \\"blob\\"\\n.text");\n#include <value.h>\n'
-              'extern "C" char blob;\nint main() { return blob + VALUE; }\n')
+    lab.write(
+        "a.cu",
+        'asm(".data\\nblob: .incbin \\"blob\\"\\n.text");\n#include <value.h>\n'
+        'extern "C" char blob;\nint main() { return blob + VALUE; }\n',
+    )
     for folder, value in (("one", 10), ("two", 20)):
         lab.write(f"{folder}/value.h", f"#define VALUE {value}\n")
     for target, byte, expected in (("one", 1, 11), ("one", 2, 12), ("two", 2, 22)):
@@ -92,7 +97,9 @@ def test_stages_are_reused_across_commands(built):
     assert (run.log["outcome"], run.log["reused"]) == ("compiled", ["stage"])
 
 
-@pytest.mark.parametrize("outputs", [["a.o"] * 4, ["0.o", "1.o", "2.o", "3.o"]], ids=["same", "own"])
+@pytest.mark.parametrize(
+    "outputs", [["a.o"] * 4, ["0.o", "1.o", "2.o", "3.o"]], ids=["same", "own"]
+)
 def test_equal_compiles_at_once_run_once(lab, outputs):
     lab.write("lib.cuh", LIBRARY)
     lab.write("a.cu", kernel(1))
@@ -142,13 +149,18 @@ def test_the_default_store_is_the_xdg_cache(lab):
 
 def test_a_bad_setting_is_named_and_does_not_stop_the_build(built):
     run = built.cukiln("-I. -Iinc -ptx a.cu", env={"CUKILN_MAX_SIZE": "lots"})
-    assert (run.status, run.err) == (0, "cukiln: CUKILN_MAX_SIZE=lots is ignored; give a size such as 20G\n")
+    assert (run.status, run.err) == (
+        0,
+        "cukiln: CUKILN_MAX_SIZE=lots is ignored; give a size such as 20G\n",
+    )
 
 
 def test_doctor_tries_every_method(any_lab):
     run = any_lab.command("doctor")
     verdicts = [line.split()[:2] for line in run.out.splitlines()]
-    assert verdicts == [["ok", part] for part in ("store", "nvcc", "cache", "snapshots", "templates")]
+    assert verdicts == [
+        ["ok", part] for part in ("store", "nvcc", "cache", "snapshots", "templates")
+    ]
     broken = any_lab.command("doctor", env={"CUKILN_NVCC": "/no/nvcc"})
     assert broken.status == 1
     assert "CUKILN_NVCC is /no/nvcc" in broken.out

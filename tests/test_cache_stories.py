@@ -5,7 +5,6 @@ import os
 import time
 
 import pytest
-
 from support.story import Project, kill, play
 
 PRINTF = 'extern "C" int printf(const char*, ...);\n'
@@ -27,7 +26,6 @@ def define(value: object) -> str:
 
 def host_only(text: str) -> str:
     return f"#ifndef __CUDA_ARCH__\n{text}#endif\n"
-
 
 
 CASES = []
@@ -331,7 +329,6 @@ def damaged_store(p: Project) -> None:
                     path.chmod(0o600)
                     path.write_bytes(damage(path.read_bytes()))
         p.compile("-c a.cu -o again.o")
-
 
 
 @pytest.mark.parametrize("story", CASES, ids=lambda story: story.__name__)

@@ -57,7 +57,9 @@ def edits(lab):
     yield 106
 
 
-@pytest.mark.parametrize("header", [SMALL, pytest.param(HEAVY, marks=pytest.mark.full)], ids=["small", "CuTe"])
+@pytest.mark.parametrize(
+    "header", [SMALL, pytest.param(HEAVY, marks=pytest.mark.full)], ids=["small", "CuTe"]
+)
 def test_no_edit_is_missed(lab, header):
     flags = "-arch=sm_80 -Iabsent -Ilast -optf flags.txt -MD -MF a.d"
     if header == SMALL:

@@ -8,10 +8,10 @@ import subprocess
 import time
 
 import pytest
-
-from bench import tools
 from support.lab import wait_until, without_run_noise
 from support.sources import LIBRARY, kernel
+
+from bench import tools
 
 COMMAND = "-arch=sm_80 -c a.cu"
 # Keeps a front end busy for a few seconds.
@@ -41,7 +41,9 @@ def small_disk(lab):
 
     def mount(path, options):
         path.mkdir(exist_ok=True)
-        if subprocess.run(["mount", "-t", "tmpfs", "-o", options, "tmpfs", path], check=False).returncode:
+        if subprocess.run(
+            ["mount", "-t", "tmpfs", "-o", options, "tmpfs", path], check=False
+        ).returncode:
             pytest.skip("mounting a file system needs root")
         mounted.append(path)
 
@@ -116,7 +118,12 @@ def only_snapshots_remain(lab):
 
 @pytest.mark.parametrize(
     ("send", "number"),
-    [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGKILL), (os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)],
+    [
+        (os.kill, signal.SIGKILL),
+        (os.killpg, signal.SIGKILL),
+        (os.killpg, signal.SIGINT),
+        (os.kill, signal.SIGTERM),
+    ],
     ids=["kill", "kill group", "ctrl-c", "terminate"],
 )
 def test_a_signal_at_any_moment(warm, send, number):

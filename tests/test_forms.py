@@ -1,9 +1,9 @@
 """Each usual form of command gives nvcc's own files, messages and status, byte for byte."""
 
 import pytest
+from support.sources import LIBRARY, kernel
 
 from bench import tools
-from support.sources import LIBRARY, kernel
 
 TWO_TARGETS = "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=[sm_90,compute_90]"
 FORMS = {
@@ -60,7 +60,7 @@ def test_outputs_that_cannot_be_renamed_take_the_ordinary_way(any_lab, flags):
 
 def test_separate_compilation_links_and_runs(any_lab):
     any_lab.write("a.cu", "__device__ int f() { return 7; }\n")
-    main = '#include <cstdio>\n__device__ int f();\n__global__ void k(int* p) { *p = f(); }\n'
+    main = "#include <cstdio>\n__device__ int f();\n__global__ void k(int* p) { *p = f(); }\n"
     any_lab.write("b.cu", main + 'int main() { puts("linked"); }\n')
     any_lab.same_bytes("-arch=sm_80 -dc a.cu b.cu")
     any_lab.same_bytes("-arch=sm_80 -dlink a.o b.o -o link.o")
@@ -90,7 +90,9 @@ def test_verbose_prints_nvccs_commands(any_lab):
     any_lab.write("a.cu", kernel(1))
     ours = any_lab.same_bytes("-arch=sm_80 --verbose -Xptxas -v -c a.cu")
     assert ours.log["outcome"] == "compiled"
-    assert ours.err.index("#$ ptxas") < ours.err.index("ptxas info") < ours.err.index("#$ fatbinary")
+    assert (
+        ours.err.index("#$ ptxas") < ours.err.index("ptxas info") < ours.err.index("#$ fatbinary")
+    )
 
 
 def test_flags_from_the_environment_reach_the_plan(lab):
@@ -138,7 +140,9 @@ def test_messages_to_a_terminal_keep_their_colours(lab):
     lab.write("a.cu", "#warning careful\n__global__ void k() { int unused; }\n")
     spawn = "import pty, sys; sys.exit(pty.spawn(sys.argv[1:]))"
     outputs = [
-        lab.run(["python3", "-c", spawn, *launcher, "nvcc", "-c", "a.cu"], env={"TERM": "xterm"}).out
+        lab.run(
+            ["python3", "-c", spawn, *launcher, "nvcc", "-c", "a.cu"], env={"TERM": "xterm"}
+        ).out
         for launcher in ([], [tools.CUKILN], [tools.CUKILN])
     ]
     assert "\x1b[" in outputs[0]

@@ -3,9 +3,9 @@
 import subprocess
 
 import pytest
+from support.template_cases import CASES, LIBRARY
 
 from bench import tools
-from support.template_cases import CASES, LIBRARY
 
 BUILD = tools.ROOT / "build/fuzz"
 
@@ -20,12 +20,21 @@ def test_parsers_survive_fuzzing(lab):
     lab.write("a.cu", CASES["static variable"].source(1))
     kept = lab.nvcc("-arch=sm_80 -lineinfo -c --keep a.cu").files
     plan = lab.nvcc("-c a.cu --dryrun").err.encode()
-    seeds = [b"p" + plan, b"s" + LIBRARY.encode(), b"k" + LIBRARY.encode(), b"a-c -o a -I. -t2 a.cu"]
+    seeds = [
+        b"p" + plan,
+        b"s" + LIBRARY.encode(),
+        b"k" + LIBRARY.encode(),
+        b"a-c -o a -I. -t2 a.cu",
+    ]
     seeds += [b"x" + kept["a.ptx"] * 2, b"x" + kept["a.sm_80.cubin"], b"m" + kept["a.cudafe1.gpu"]]
     seeds += [b"i" + kept["a.cpp1.ii"][:2000]]
     for case in CASES.values():
-        seeds.append(b"k" + case.source(1).replace("__global__", "__attribute__((global))").encode())
+        seeds.append(
+            b"k" + case.source(1).replace("__global__", "__attribute__((global))").encode()
+        )
     for index, seed in enumerate(seeds):
         lab.write(f"corpus/{index}", seed)
-    run = lab.run([BUILD / "bin/fuzz_parsers", "-seed=1", "-runs=150000", "-max_len=8000", "corpus"])
+    run = lab.run(
+        [BUILD / "bin/fuzz_parsers", "-seed=1", "-runs=150000", "-max_len=8000", "corpus"]
+    )
     assert run.status == 0, run.err[-5000:]

@@ -5,11 +5,14 @@ import subprocess
 import sys
 
 import pytest
-
-from bench import tools
 from support.template_cases import CASES, LIBRARY
 
-HAS_GPU = shutil.which("nvidia-smi") and subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout
+from bench import tools
+
+HAS_GPU = (
+    shutil.which("nvidia-smi")
+    and subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout
+)
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not HAS_GPU, reason="there is no NVIDIA GPU")]
 
 MAIN = """\
@@ -37,13 +40,18 @@ def test_template_call(lab, name):
 
 def test_the_host_reaches_variables_beside_a_linked_template(lab):
     lab.env["CUKILN_TEMPLATE_SECONDS"] = "0"
-    header = "template <int N> __device__ void say(int* p) { *p = N; assert(N); printf(\"%d \", N); }"
+    header = 'template <int N> __device__ void say(int* p) { *p = N; assert(N); printf("%d ", N); }'
     lab.write("say.cuh", f"#include <cassert>\n#include <cstdio>\n{header}\n")
     variables = "__device__ int a = 1;\nstatic __constant__ int b = 1;\n__managed__ int c = 1;\n"
     setting = "int v = 100; cudaMemcpyToSymbol(a, &v, 4); cudaMemcpyToSymbol(b, &v, 4); c = v;\n  int *device"
     for variant in (1, 2, 3):
-        kernel = f"__global__ void k(int* p) {{\n  say<7>(p);\n  p[1] = a + b + c + {variant};\n}}\n"
-        lab.write("a.cu", '#include "say.cuh"\n' + variables + kernel + MAIN.replace("int *device", setting))
+        kernel = (
+            f"__global__ void k(int* p) {{\n  say<7>(p);\n  p[1] = a + b + c + {variant};\n}}\n"
+        )
+        lab.write(
+            "a.cu",
+            '#include "say.cuh"\n' + variables + kernel + MAIN.replace("int *device", setting),
+        )
         run = lab.cukiln("-arch=native a.cu")
         assert lab.run(["./a.out"]).out == f"7 7 {300 + variant}\n"
     assert "template" in run.log["reused"], run.notes

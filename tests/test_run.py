@@ -22,7 +22,11 @@ def test_the_program_runs_even_when_it_cannot_be_routed(lab):
 
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
-    [("run", 2, "run needs a command"), ("run -- no-such", 127, "not on PATH"), ("frob", 2, "frob")],
+    [
+        ("run", 2, "run needs a command"),
+        ("run -- no-such", 127, "not on PATH"),
+        ("frob", 2, "frob"),
+    ],
 )
 def test_misuse_is_explained(lab, arguments, status, message):
     run = lab.command(arguments)
@@ -31,7 +35,9 @@ def test_misuse_is_explained(lab, arguments, status, message):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("release", "reused"), [("current", ["snapshot"]), ("2025", ["snapshot", "template"])])
+@pytest.mark.parametrize(
+    ("release", "reused"), [("current", ["snapshot"]), ("2025", ["snapshot", "template"])]
+)
 def test_tilelang(lab, release, reused):
     if release == "2025" and not tools.TOOLKITS["12.8"].exists():
         pytest.skip("with no GPU, this release loads only with CUDA 12.8's driver stub")
@@ -43,7 +49,9 @@ def test_tilelang(lab, release, reused):
     assert [line["reused"] for line in compiles] == [[], ["snapshot"], reused]
 
     # The same command again, on the source that TileLang generated.
-    arguments = [word for word in compiles[-1]["arguments"] if not word.startswith(str(lab.scratch))]
+    arguments = [
+        word for word in compiles[-1]["arguments"] if not word.startswith(str(lab.scratch))
+    ]
     arguments.remove("-o")
     command = " ".join([*arguments, "gemm_3072.cu", "-o", "kernel"])
     lab.same_bytes(command, env={"CUKILN_EXACT": "1"})

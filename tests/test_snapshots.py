@@ -6,10 +6,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
-from bench import tools
 from support.lab import wait_until
 from support.sources import LIBRARY, kernel
+
+from bench import tools
 
 INCLUDE = "-arch=sm_80 -lineinfo -I../inc"
 # An external definition in a header makes the front ends use the module id before the snapshot.

@@ -6,9 +6,9 @@ CUKILN_TEMPLATE_SECONDS=0 makes every template call count as costly, so small on
 import re
 
 import pytest
+from support.template_cases import CASES, LIBRARY, Case
 
 from bench import workloads
-from support.template_cases import CASES, LIBRARY, Case
 
 PTX = "-arch=sm_80 -ptx a.cu"
 
@@ -43,7 +43,7 @@ def test_call(eager, name):
     if case.declined:
         assert ours.files == theirs.files
         notes = "\n".join(note for line in eager.log() for note in line["notes"])
-        assert notes == "" if case.declined == "-" else case.declined in notes
+        assert notes == "" if case.declined == "-" else case.declined in notes, notes
     else:
         assert ours.log["reused"] == ["snapshot", "template"], ours.notes
         assert instructions(ours.files["a.ptx"]) == instructions(theirs.files["a.ptx"])
@@ -77,7 +77,9 @@ template <int N> __device__ __forceinline__ void work(float* p) {
 
 def arithmetic(variant):
     body = f"p[10] = p[11] * p[12] + {variant}.5f;\n  work<3>(p);"
-    return f'#include "work.cuh"\n__global__ void __launch_bounds__(64) k(float* p) {{\n  {body}\n}}\n'
+    return (
+        f'#include "work.cuh"\n__global__ void __launch_bounds__(64) k(float* p) {{\n  {body}\n}}\n'
+    )
 
 
 @pytest.mark.parametrize(
@@ -129,9 +131,8 @@ def test_exact_is_never_served_a_linked_result(eager):
 
 
 def test_verify_compares_with_plain_nvcc(eager):
-    eager.write("work.cuh", ARITHMETIC)
     arguments = "-arch=sm_80 -lineinfo -MD -c a.cu -o a.o"
-    third_compile(eager, arithmetic, arguments)
+    third_compile(eager, CASES["array"].source, arguments)
     run = eager.cukiln(arguments, env={"CUKILN_VERIFY": "1"})
     assert "template" in run.log["reused"]
     assert run.err == "cukiln: verify: symbols, resources and instruction counts equal nvcc's\n"
@@ -140,18 +141,27 @@ def test_verify_compares_with_plain_nvcc(eager):
 
 def test_verify_reports_a_difference(lab):
     """This nvcc compiles other code when it is asked to keep its files, as the check does."""
-    nvcc = lab.script("bin/nvcc", f'case "$*" in *--keep*) X=-DMORE;; esac\nexec {lab.compiler} $X "$@"')
+    nvcc = lab.script(
+        "bin/nvcc", f'case "$*" in *--keep*) X=-DMORE;; esac\nexec {lab.compiler} $X "$@"'
+    )
     more = "#ifdef MORE\n__shared__ int s[9]; s[*p] = 1; __syncthreads(); *p = s[1];\n#endif\n"
     extra = "#ifdef MORE\n__device__ int extra;\n#endif\n"
     lab.write("a.cu", f'{extra}extern "C" __global__ void k(int* p) {{\n{more}}}\n')
     run = lab.command(f"{nvcc} -arch=sm_80 -cubin a.cu", env={"CUKILN_VERIFY": "1"})
     assert run.status == 0
-    for part in ("only nvcc has the symbol extra", "k: shared bytes: nvcc 36", "k: registers", "k: opcode"):
+    for part in (
+        "only nvcc has the symbol extra",
+        "k: shared bytes: nvcc 36",
+        "k: registers",
+        "k: opcode",
+    ):
         assert part in run.err
 
 
 def test_errors_and_warnings_are_nvccs(eager):
-    checked = "template <int N> __device__ void checked(int* p) { static_assert(N > 0); int x[N]; }\n"
+    checked = (
+        "template <int N> __device__ void checked(int* p) { static_assert(N > 0); int x[N]; }\n"
+    )
     eager.write("lib.cuh", LIBRARY + checked)
     third_compile(eager, CASES["literal"].source, PTX)
     for body, status in (

@@ -25,7 +25,8 @@ void prepare_heap() {
   char* const end = static_cast<char*>(sbrk(0));
   const std::size_t to_boundary = huge_page - reinterpret_cast<std::uintptr_t>(end) % huge_page;
   // Never freed: it moves later allocations past the boundary.
-  [[maybe_unused]] static void* volatile const filler = std::malloc(to_boundary + mallinfo2().keepcost);
+  [[maybe_unused]] static void* volatile const filler =
+      std::malloc(to_boundary + mallinfo2().keepcost);
   madvise(end + to_boundary, 3 * huge_page, MADV_HUGEPAGE);
 }
 

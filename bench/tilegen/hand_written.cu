@@ -1,4 +1,5 @@
-// The same GEMM as a person would write it: named sizes, a helper, and a tensor passed by reference.
+// The same GEMM as a person would write it: named sizes, a helper, and a tensor passed by
+// reference.
 #include <tensors.cuh>
 
 constexpr int M = 2048, N = 2048, K = 1024;

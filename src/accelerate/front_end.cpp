@@ -54,11 +54,16 @@ Result<Products> run_front_end(Workspace& workspace, const Stage& stage, StageCo
   const auto run = [&]() -> Result<Products> {
     Products products = TRY(run_behind_gate(workspace, stage, control));
     const std::string id_file = word_after(stage.command, "--module_id_file_name");
-    if (has_word(stage.outputs, id_file)) check_module_id_repeats(TRY(read_file(id_file)), products.dependencies);
+    if (has_word(stage.outputs, id_file))
+      check_module_id_repeats(TRY(read_file(id_file)), products.dependencies);
     return products;
   };
   // Behind a gate, one of the inputs is not yet there to go into a key.
-  return stage.module_id_stage ? run() : run_through_store(workspace, stage, run);
+  if (stage.module_id_stage) return run();
+  // Relocatable code whose module id is not written down may have one that must not repeat.
+  const bool id_is_unseen =
+      has_word(stage.command, "--device-c") && !has_word(stage.command, "--gen_c_file_name");
+  return id_is_unseen ? run() : run_through_store(workspace, stage, run);
 }
 
 }  // namespace cukiln

@@ -94,7 +94,8 @@ void Workspace::reused(const std::string& what) {
 void Workspace::note(const std::string& text) {
   const std::lock_guard lock(mutex_);
   const std::string line = text.substr(0, text.find('\n'));
-  if (!cancellation.requested() && !has_word(findings_.notes, line)) findings_.notes.push_back(line);
+  if (!cancellation.requested() && !has_word(findings_.notes, line))
+    findings_.notes.push_back(line);
 }
 
 Findings Workspace::findings() const {

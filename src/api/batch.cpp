@@ -31,7 +31,11 @@ Result<BatchJob> read_job(const nlohmann::json& entry, const std::string& databa
       job.command.push_back(word.get<std::string>());
     }
   } else if (const std::string line(trim(text("command"))); !line.empty()) {
-    job.command = split_shell_words(line, {}).value_or(Words{"/bin/sh", "-c", line});
+    // The format has no expansion, and CMake leaves code=[a,b] unquoted. Some tools write more.
+    const bool starts_with_nvcc = base_name(split(line, ' ').front()) == "nvcc";
+    job.command = split_shell_words(line, {}, Patterns::literal)
+                      .value_or(Words{"/bin/sh", "-c", starts_with_nvcc ? R"("$0" )" + line : line,
+                                      own_program()});
   }
   if (job.command.empty()) return fail(R"(it has neither "arguments" nor "command")");
   if (contains(job.command.front(), "=")) job.command.insert(job.command.begin(), "env");

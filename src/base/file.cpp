@@ -82,7 +82,7 @@ Result<> write_file(const std::string& path, std::string_view data, mode_t mode)
 
 Result<> publish_file(const std::string& path, std::string_view data, mode_t mode) {
   const std::string folder = folder_of(path);
-  
+
   // A file without a name leaves nothing behind if this process is killed while it writes.
   if (const auto unnamed = open_file(folder, O_WRONLY | O_TMPFILE, mode)) {
     TRY(write_all(unnamed->get(), data, path));
@@ -93,7 +93,8 @@ Result<> publish_file(const std::string& path, std::string_view data, mode_t mod
     if (linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) return {};
   }
   const std::string temporary = folder + "/.cukiln-" + random_name();
-  if (write_file(temporary, data, mode) && std::rename(temporary.c_str(), path.c_str()) == 0) return {};
+  if (write_file(temporary, data, mode) && std::rename(temporary.c_str(), path.c_str()) == 0)
+    return {};
   const int code = errno;
   unlink(temporary.c_str());
   return fail_system("write", path, code);

@@ -158,7 +158,7 @@ std::string Dependencies::encode() const {
 std::optional<Dependencies> Dependencies::decode(std::string_view bytes) {
   Dependencies result;
   result.facts_.reserve(bytes.size() / sizeof(Fact));
- Decoder decoder(bytes);
+  Decoder decoder(bytes);
   while (decoder.has_more()) {
     Fact fact{decoder.get<Fact::Kind>(), std::string(decoder.get_text()), decoder.get<Stamp>(),
               decoder.get<Digest>()};

@@ -3,7 +3,8 @@
 namespace cukiln {
 namespace {
 
-constexpr std::string_view operators = "|&;<>()$`*?[{\n";
+constexpr std::string_view operators = "|&;<>()$`\n";
+constexpr std::string_view pattern_characters = "*?[{";
 
 // `rest` starts after the opening quote.
 Result<> read_double_quoted(std::string_view& rest, const Environment& variables,
@@ -29,7 +30,8 @@ Result<> read_double_quoted(std::string_view& rest, const Environment& variables
   return fail("it has an unclosed quote");
 }
 
-Result<std::string> read_word(std::string_view& rest, const Environment& variables) {
+Result<std::string> read_word(std::string_view& rest, const Environment& variables,
+                              Patterns patterns) {
   if (rest.front() == '~' || rest.front() == '#')
     return fail("a word starts with {}", rest.front());
   std::string word;
@@ -47,7 +49,9 @@ Result<std::string> read_word(std::string_view& rest, const Environment& variabl
       if (rest.empty() || rest.front() == '\n') return fail("it continues on another line");
       word += rest.front();
       rest.remove_prefix(1);
-    } else if (operators.find(c) != std::string_view::npos) {
+    } else if (operators.find(c) != std::string_view::npos ||
+               (patterns == Patterns::refused &&
+                pattern_characters.find(c) != std::string_view::npos)) {
       return fail("it has an unquoted {}", c);
     } else {
       word += c;
@@ -58,12 +62,13 @@ Result<std::string> read_word(std::string_view& rest, const Environment& variabl
 
 }  // namespace
 
-Result<Words> split_shell_words(std::string_view line, const Environment& variables) {
+Result<Words> split_shell_words(std::string_view line, const Environment& variables,
+                                Patterns patterns) {
   Words words;
   for (;;) {
     line.remove_prefix(std::min(line.size(), line.find_first_not_of(" \t")));
     if (line.empty()) return words;
-    words.push_back(TRY(read_word(line, variables)));
+    words.push_back(TRY(read_word(line, variables, patterns)));
   }
 }
 

@@ -9,9 +9,12 @@
 
 namespace cukiln {
 
+enum class Patterns : bool { refused, literal };
+
 // Expands $NAME inside double quotes from `variables`. Refuses other expansions, patterns, and
 // operators: what a real shell would do with them is not for cukiln to guess.
-Result<Words> split_shell_words(std::string_view line, const Environment& variables);
+Result<Words> split_shell_words(std::string_view line, const Environment& variables,
+                                Patterns patterns = Patterns::refused);
 
 std::string join_shell_words(const Words& words);
 

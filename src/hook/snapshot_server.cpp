@@ -28,6 +28,7 @@ std::string_view tail;
 std::string_view early_module_id;  // Written while the prefix was read, so each child needs a copy.
 bool input_opened = false;
 int client = -1;
+std::int64_t idle_limit = -1;  // In seconds.
 
 struct Input {
   std::size_t offset = 0;
@@ -138,7 +139,7 @@ void serve() {
     early_module_id = strndup(early_module_id.data(), early_module_id.size());
   syscall(SYS_chdir, "/");
   signal(SIGCHLD, SIG_IGN);
-  const std::int64_t idle_limit = std::strtoll(find_variable(idle_variable), nullptr, 10);
+
   std::int64_t last_used = read_clock(CLOCK_BOOTTIME);
   for (std::int64_t compiles = 0;;) {
     pollfd listener{listener_descriptor, POLLIN, 0};
@@ -202,7 +203,7 @@ int close_input(void* cookie) {
 }  // namespace
 
 bool is_snapshot() {
-  if (find_variable(idle_variable) == nullptr) return false;
+  if (idle_limit < 0 && find_variable(idle_variable) == nullptr) return false;
   // The tool's allocator may have something to record before this library's constructor runs.
   record_to(record_descriptor);
   return true;
@@ -212,6 +213,11 @@ void begin_snapshot() {
   if (const pid_t child = fork(); child != 0) _exit(child < 0 ? 1 : 0);
   close_from(record_descriptor + 1);  // A build's pipes and its jobserver.
   prctl(PR_SET_NAME, "cukiln-snapshot");
+  // If this is only a wrapper, what it starts must not become a snapshot too.
+  idle_limit = std::strtoll(find_variable(idle_variable), nullptr, 10);
+  unsetenv(idle_variable);
+  for (const int own : {listener_descriptor, prefix_descriptor, record_descriptor})
+    fcntl(own, F_SETFD, FD_CLOEXEC);
   // Listening again makes this process the one that clients see as their peer.
   if (listen(listener_descriptor, SOMAXCONN) != 0) _exit(1);
   prefix = map_file(prefix_descriptor);

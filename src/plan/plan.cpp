@@ -64,7 +64,9 @@ Words outputs_of(StageKind kind, const Words& command) {
   if (kind == StageKind::device_front_end) {
     options = {"-o", "-olto", "--gen_c_file_name", "--stub_file_name", "--gen_device_file_name"};
   }
-  if (has_word(command, "--gen_module_id_file")) options.emplace_back("--module_id_file_name");
+  // With --ptx, cicc is given a file for the module id, and does not write it.
+  if (has_word(command, "--gen_module_id_file") && has_word(command, "--gen_c_file_name"))
+    options.emplace_back("--module_id_file_name");
   Words outputs;
   for (const std::string& option : options) {
     if (has_word(command, option)) outputs.push_back(word_after(command, option));

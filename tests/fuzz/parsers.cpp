@@ -6,6 +6,7 @@
 #include "accelerate/templates/header_index.hpp"
 #include "accelerate/templates/linked_ptx.hpp"
 #include "accelerate/templates/module_state.hpp"
+#include "accelerate/templates/weak_definitions.hpp"
 #include "accelerate/verify.hpp"
 #include "formats/mangled_name.hpp"
 #include "formats/preprocessed.hpp"
@@ -22,6 +23,7 @@ void read_kernel(std::string_view code) {
     (void)Forwarders("", outline->must_be_new).kernel_tail(tail, find_call_sites(tokens, *outline));
   }
   index_headers(code);
+  with_weak_definitions(code);
 }
 
 void parse(char choice, std::string_view text) {
@@ -42,7 +44,8 @@ void parse(char choice, std::string_view text) {
       return;
     case 'x':
       finish_linked_ptx(text, text.substr(0, text.size() / 2), text);
-      change_debug_strings(text, "a", [](std::string_view name) { return replace_module_id(name, "a", "bc"); });
+      change_debug_strings(
+          text, "a", [](std::string_view name) { return replace_module_id(name, "a", "bc"); });
       compare_device_code(text, "");
       return;
     case 'm':

@@ -18,7 +18,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bench import tools
-from support.meaning import (cubin_meaning, defines_main, depfile_meaning, device_meaning, elf_sections, fatbin_meaning, ptx_meaning, text_lines)
+from support.meaning import (
+    cubin_meaning,
+    defines_main,
+    depfile_meaning,
+    device_meaning,
+    elf_sections,
+    fatbin_meaning,
+    ptx_meaning,
+    text_lines,
+)
 
 TIMEOUT_S = 120.0
 # A file written in this tick of the clock is not trusted. Waiting after an edit lets the cache take
@@ -101,7 +110,9 @@ class Project:
             kill(process)
         if self._launcher:
             # Resident processes would go on writing to the store while it is removed.
-            subprocess.run([*self._launcher, "stop"], env=self.env, capture_output=True, check=False)
+            subprocess.run(
+                [*self._launcher, "stop"], env=self.env, capture_output=True, check=False
+            )
         shutil.rmtree(self.folder)
 
     def write(self, name: str, text: str) -> Path:
@@ -232,7 +243,6 @@ class Project:
             check=False,
         )
         return [f"exits {done.returncode}", *(f"prints {line}" for line in text_lines(done.stdout))]
-
 
 
 def play(story: Callable[[Project], None], root: Path) -> None:

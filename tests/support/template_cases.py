@@ -10,7 +10,9 @@ LIBRARY = """\
 #define INLINE __device__ __forceinline__
 struct Declared;
 static __device__ int counter;
-INLINE int from_header(int x) { return x; }
+__device__ int visible = 3;
+template <class T> __device__ T special(T);
+template <> __device__ int special<int>(int x) { return x; }
 __device__ int not_inline(int x) { return x + 1; }
 __device__ int defined_later(int);
 namespace lib {
@@ -92,48 +94,80 @@ CASES = {
         1234,
         before="namespace mine { struct S {}; INLINE void f(int* p) { lib::store<1234>(p); } }",
     ),
-    "header function without inline": Case("lib::shared_helper<1233>(out); out[2] = not_inline(5);", 1234),
-    "own variable": Case("lib::store<1234>(out); out[2] = own;", 1234, before="__device__ int own = 5;"),
-    "reference result": Case("*out = 1234; int x = lib::pick<0>(out); *out = x;", 1234, "static assertion"),
+    "header function without inline": Case(
+        "lib::shared_helper<1233>(out); out[2] = not_inline(5);", 1234
+    ),
+    "own variable": Case(
+        "lib::store<1234>(out); out[2] = own;", 1234, before="__device__ int own = 5;"
+    ),
+    "reference result": Case(
+        "*out = 1234; int x = lib::pick<0>(out); *out = x;", 1234, "static assertion"
+    ),
     "move constructor": Case("lib::moved<1000>(out, lib::Moved(5));", 1005, "static assertion"),
     "caller's line": Case("lib::line<1000>(out);", 1004, "caller's position"),
     "braced list": Case("lib::by_pair<1000>(out, {1, 2});", 1002, "-"),
-    "side effect": Case("int i = 1; lib::two<1000>(out, i, ++i + 0 * *out); *out = 1000 + i;", 1002, "-"),
-    "lambda": Case("auto f = [] { return 1234; }; lib::apply(out, f);", 1234, "stays in the kernel"),
-    "own type": Case("P p{1000, 5}; lib::sum(out, p);", 1005, "stays in the kernel", "struct P { int a, b; };"),
+    "side effect": Case(
+        "int i = 1; lib::two<1000>(out, i, ++i + 0 * *out); *out = 1000 + i;", 1002, "-"
+    ),
+    "lambda": Case(
+        "auto f = [] { return 1234; }; lib::apply(out, f);", 1234, "stays in the kernel"
+    ),
+    "own type": Case(
+        "P p{1000, 5}; lib::sum(out, p);", 1005, "stays in the kernel", "struct P { int a, b; };"
+    ),
     "specialised class": Case(
-        "lib::traits<int>(out);", 2000, "specialises",
+        "lib::traits<int>(out);",
+        2000,
+        "specialises",
         "template <> struct lib::Traits<int> { static constexpr int value = 2000; };",
     ),
     "partly specialised class": Case(
-        "lib::traits<int*>(out);", 2000, "specialises",
+        "lib::traits<int*>(out);",
+        2000,
+        "specialises",
         "template <class T> struct lib::Traits<T*> { static constexpr int value = 2000; };",
     ),
     "reopened namespace": Case(
-        "lib::Pair p{}; lib::hooked(out, p);", 2000, "reopens",
+        "lib::Pair p{}; lib::hooked(out, p);",
+        2000,
+        "reopens",
         "namespace lib { INLINE int hook(Pair) { return 2000; } }",
     ),
     "global overload": Case(
-        "float2 v{}; lib::hooked(out, v);", 2000, "stays in the kernel",
+        "float2 v{}; lib::hooked(out, v);",
+        2000,
+        "stays in the kernel",
         "__device__ int hook(float2) { return 2000; }",
     ),
     "global operator, only detected": Case(
-        "float2 v{}; lib::added(out, v);", 2000,
+        "float2 v{}; lib::added(out, v);",
+        2000,
         before="__device__ float2 operator+(float2 a, float2) { return a; }",
     ),
     "completed class": Case(
-        "Declared* p = nullptr; lib::probe(out, p);", 2000, "completes", "struct Declared { int x; };"
+        "Declared* p = nullptr; lib::probe(out, p);",
+        2000,
+        "completes",
+        "struct Declared { int x; };",
     ),
     "own overload of the callee": Case(
-        "using namespace lib; store<1>((void*)out);", 2000, "-",
+        "using namespace lib; store<1>((void*)out);",
+        2000,
+        "-",
         "template <int N> struct Tag {};\n"
         "template <int N> __host__ __device__ void store(void* p) { *(int*)p = 2000; }",
     ),
     "function defined later": Case(
-        "lib::later<1000>(out);", 1001, "stays in the kernel",
+        "lib::later<1000>(out);",
+        1001,
+        "stays in the kernel",
         "__device__ int defined_later(int x) { return x + 1; }",
     ),
-    "static variable": Case("counter = 1000; lib::count<5>(); *out = counter;", 1005, "variable counter"),
-    "local static": Case("lib::slot() = 1; lib::set_slot<1234>(); *out = lib::slot();", 1234, "uses the variable"),
+    "static variable": Case(
+        "counter = 1000; lib::count<5>(); *out = counter;", 1005, "variable counter"
+    ),
+    "local static": Case(
+        "lib::slot() = 1; lib::set_slot<1234>(); *out = lib::slot();", 1234, "uses the variable"
+    ),
     "pragma": Case("lib::store<1234>(out);", 1234, "#pragma pack", "#pragma pack(1)"),
 }

@@ -33,14 +33,16 @@ TEST(Plan, ConnectsStagesByTheirFiles) {
 }
 
 TEST(Plan, RefusesWhatItDoesNotKnow) {
-  for (const char* line : {"#$ tileiras a\n", "#$ gcc -c a -o b | tee\n", "#$ X=1\n", "note\n", "#$ ptxas -o /t/a.ptx\n"}) {
+  for (const char* line : {"#$ tileiras a\n", "#$ gcc -c a -o b | tee\n", "#$ X=1\n", "note\n",
+                           "#$ ptxas -o /t/a.ptx\n"}) {
     EXPECT_FALSE(parse_plan(std::string(object_plan) + line)) << line;
   }
 }
 
 RC_GTEST_PROP(Plan, OnlyLooksBackwards, ()) {
   Words lines = split(object_plan, '\n');
-  std::swap(lines[*rc::gen::inRange<std::size_t>(0, lines.size())], lines[*rc::gen::inRange<std::size_t>(0, lines.size())]);
+  std::swap(lines[*rc::gen::inRange<std::size_t>(0, lines.size())],
+            lines[*rc::gen::inRange<std::size_t>(0, lines.size())]);
   const Plan plan = parse_plan(join(lines, "\n")).value_or(Plan{});
   for (std::size_t index = 0; index < plan.stages.size(); ++index) {
     for (const std::size_t earlier : plan.stages[index].after) RC_ASSERT(earlier < index);
@@ -52,12 +54,14 @@ TEST(Runner, TheFirstFailureStopsWhatFollows) {
   JobSlots slots({}, "", 4);
   Cancellation cancellation;
   std::atomic<bool> assembled = false;
-  const auto result = run_plan(plan, slots, cancellation, [&](const Stage& stage, StageControl& control) -> Result<Messages> {
-    if (stage.kind == StageKind::host_front_end) return fail("first");
-    if (stage.module_id_stage) TRY(control.finish_after(*stage.module_id_stage));
-    if (stage.kind == StageKind::fat_binary) assembled = true;
-    return Messages{};
-  });
+  const auto result = run_plan(plan, slots, cancellation,
+                               [&](const Stage& stage, StageControl& control) -> Result<Messages> {
+                                 if (stage.kind == StageKind::host_front_end) return fail("first");
+                                 if (stage.module_id_stage)
+                                   TRY(control.finish_after(*stage.module_id_stage));
+                                 if (stage.kind == StageKind::fat_binary) assembled = true;
+                                 return Messages{};
+                               });
   EXPECT_EQ(result.error().message, "first");
   EXPECT_FALSE(assembled);
 }
@@ -73,8 +77,10 @@ TEST(JobSlots, ASecondStageNeedsMemory) {
 RC_GTEST_PROP(NvccArguments, AValueIsNeverReadAsAnOption, ()) {
   const auto option = *rc::gen::element<std::string>("-Xcompiler", "--ptxas-options", "-I", "-MT");
   const auto value = *rc::gen::element<std::string>("-v", "--keep", "-E", "b.cu", "");
-  const auto arguments = NvccArguments::read({option, value, "-lineinfo", "-lcuda", "a.cu"}, {}).value();
-  RC_ASSERT(!arguments.has("verbose") && !arguments.keeps_intermediates() && arguments.check_supported());
+  const auto arguments =
+      NvccArguments::read({option, value, "-lineinfo", "-lcuda", "a.cu"}, {}).value();
+  RC_ASSERT(!arguments.has("verbose") && !arguments.keeps_intermediates() &&
+            arguments.check_supported());
   RC_ASSERT(arguments.inputs() == Words{"a.cu"} && arguments.value("library") == "cuda");
 }
 

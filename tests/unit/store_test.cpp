@@ -10,14 +10,17 @@ namespace cukiln {
 namespace {
 
 RC_GTEST_PROP(Keys, DifferWhenAnyFieldDoes, ()) {
-  const auto fields = rc::gen::resize(3, rc::gen::container<Words>(text_of({"a", "b", std::string(1, '\0')})));
+  const auto fields =
+      rc::gen::resize(3, rc::gen::container<Words>(text_of({"a", "b", std::string(1, '\0')})));
   const Words left = *fields;
   const Words right = *fields;
-  RC_ASSERT((KeyBuilder("k").add(left).key() == KeyBuilder("k").add(right).key()) == (left == right));
+  RC_ASSERT((KeyBuilder("k").add(left).key() == KeyBuilder("k").add(right).key()) ==
+            (left == right));
   RC_ASSERT(KeyBuilder("k").add(left).key() != KeyBuilder("other").add(left).key());
 }
 
-RC_GTEST_PROP(Keys, OfARequestFollowWhatChangesItsResult, (const Words& arguments, const std::string& value)) {
+RC_GTEST_PROP(Keys, OfARequestFollowWhatChangesItsResult,
+              (const Words& arguments, const std::string& value)) {
   const CompileRequest request{"/nvcc", arguments, {}};
   const Digest key = request_key(request, {});
   const auto with = [&](const char* name) {
@@ -46,7 +49,8 @@ RC_GTEST_PROP(Entry, IsWholeOrAbsent, (const std::string& content)) {
 RC_GTEST_PROP(Dependencies, SurviveEncoding, (const Words& subjects)) {
   Dependencies dependencies;
   for (const std::string& subject : subjects) {
-    dependencies.add({Fact::Kind::absent, subject, {1, 2, 3, 4, 5}, digest_of(subject), {"a", "b c"}});
+    dependencies.add(
+        {Fact::Kind::absent, subject, {1, 2, 3, 4, 5}, digest_of(subject), {"a", "b c"}});
   }
   const std::string bytes = dependencies.encode();
   RC_ASSERT(Dependencies::decode(bytes)->encode() == bytes);
@@ -55,14 +59,16 @@ RC_GTEST_PROP(Dependencies, SurviveEncoding, (const Words& subjects)) {
 
 RC_GTEST_PROP(Sizes, ReadInEverySpelling, (std::uint16_t number)) {
   const auto unit = *rc::gen::element<std::string>("G", "g", " GiB", "GB");
-  RC_ASSERT(parse_size(fmt::format(" {}{}\r", number, unit)).value() == std::uint64_t{number} << 30U);
+  RC_ASSERT(parse_size(fmt::format(" {}{}\r", number, unit)).value() == std::uint64_t{number}
+                                                                            << 30U);
   RC_ASSERT(!parse_size(fmt::format("{}X", number)) && !parse_size(fmt::format("-{}", number)));
 }
 
 // Written by the first release. Every later one must read it.
 TEST(StoreFormat, Version1Opens) {
   const auto scratch = ScratchFolder::create(Environment::current()).value();
-  std::filesystem::copy(FIXTURES "/store-v1", scratch->path(), std::filesystem::copy_options::recursive);
+  std::filesystem::copy(FIXTURES "/store-v1", scratch->path(),
+                        std::filesystem::copy_options::recursive);
   const Store store(scratch->path(), 1U << 20U);
   Environment environment;
   environment.set("CPATH", "/headers");

@@ -22,7 +22,7 @@ std::vector<std::pair<std::string, std::string>> neutral_values() {
           {"--orig_src_file_name", std::string(neutral_source)},
           {"--gen_c_file_name", neutral_host_code},
           {"--stub_file_name", neutral_stub},
-          
+
           {"--module_id_file_name", hook::neutral_module_id},
           {"--include_file_name", neutral_fat_binary},
           {"-o", neutral_output}};
@@ -87,7 +87,8 @@ Result<std::string> rename_byte_lists(std::string text, const Renaming& renaming
     for (const std::string& field : split(line, ',')) {
       if (!field.empty()) bytes += static_cast<char>(std::strtol(field.c_str(), nullptr, 0));
     }
-    const std::string renamed = TRY(replace_module_id(bytes, renaming.neutral_id, renaming.real_id));
+    const std::string renamed =
+        TRY(replace_module_id(bytes, renaming.neutral_id, renaming.real_id));
     if (encode(bytes) != line || contains(renamed, neutral_mark)) {
       return fail("the output lists a name in an unknown form");
     }
@@ -135,11 +136,18 @@ Result<Words> neutral_command(const Stage& stage, const std::string& scratch) {
       return fail("a file name has a quote, a backslash or a control character");
     at[1] = name;
   }
+  // Only with these does cicc write down the module id that it made.
+  if (!has_word(command, "--gen_c_file_name")) {
+    command.insert(command.begin() + 1,
+                   {"--gen_c_file_name", neutral_host_code, "--stub_file_name", neutral_stub});
+  }
   // The device code as C text: tens of megabytes that no stage reads.
-  if (const auto at = std::find(command.begin(), command.end() - 1, "--gen_device_file_name"); at != command.end() - 1) {
+  if (const auto at = std::find(command.begin(), command.end() - 1, "--gen_device_file_name");
+      at != command.end() - 1) {
     command.erase(at, at + 2);
   }
-  for (const std::string& word : command) { if (contains(word, scratch) ||
+  for (const std::string& word : command) {
+    if (contains(word, scratch) ||
         is_one_of(word, {"-g", "-olto", "--device-debug", "-debug-compile", "-show-src",
                          "--emit-optix-ir", "--frandom-seed", "-lto", "-gen-opt-lto"})) {
       return fail("with {}, the output cannot be renamed", base_name(word));
@@ -200,7 +208,7 @@ Result<> write_with_real_names(const Stage& stage, const Environment& environmen
   }
   const std::string stem = module_id_stem(neutral_source_path(), neutral_source);
   if (!renaming.neutral_id.starts_with(stem)) return fail("the module id has an unknown form");
-  if (has_word(stage.outputs, id_file)) {
+  if (has_word(stage.command, "--gen_module_id_file")) {
     renaming.real_id = module_id_stem(word_after(stage.command, "--orig_src_path_name"),
                                       word_after(stage.command, "--orig_src_file_name")) +
                        renaming.neutral_id.substr(stem.size());

@@ -15,7 +15,6 @@ constexpr const char* neutral_output = "cukiln_neutral.ptx";
 constexpr const char* neutral_stub = "cukiln_neutral.stub.c";
 constexpr const char* neutral_host_code = "cukiln_neutral.host.cpp";
 
-
 // Fails for a stage whose outputs are not text, or hold names in other forms.
 Result<Words> neutral_command(const Stage& stage, const std::string& scratch);
 

@@ -39,7 +39,8 @@ class KnownPrefix {
     if (!known) return fail("");
     if (known->files.empty()) return fail("{}", known->messages.err);
     Products products{.dependencies = std::move(known->dependencies)};
-    const std::string tail = TRY(run_on_tail(known->content_of("macros"), known->content_of("marker flags"), products.dependencies));
+    const std::string tail = TRY(run_on_tail(
+        known->content_of("macros"), known->content_of("marker flags"), products.dependencies));
     const std::string prefix = replace_all(known->content_of("text"), neutral_source, path_);
     TRY(write_file(stage_.outputs.front(), prefix + tail));
     products.dependencies.merge(beside_source_);
@@ -49,7 +50,7 @@ class KnownPrefix {
   // After a full run. Costs two more runs, so it waits until it has seen the same prefix twice.
   void learn(const Products& full) const {
     const auto split = split_preprocessed(full.content_of(base_name(stage_.outputs.front())));
-    if (!split || !full.messages.empty() || full.dependencies.unrepeatable() ||
+    if (full.from_store || !split || !full.messages.empty() || full.dependencies.unrepeatable() ||
         !workspace_.store.seen_before(KeyBuilder("prefix").add(key_).add(split->prefix).key())) {
       return;
     }
@@ -86,7 +87,8 @@ class KnownPrefix {
   }
 
   // Gives the text that follows the prefix's.
-  Result<std::string> run_on_tail(std::string_view macros, std::string_view marker_flags, Dependencies& dependencies) const {
+  Result<std::string> run_on_tail(std::string_view macros, std::string_view marker_flags,
+                                  Dependencies& dependencies) const {
     Words command;
     for (auto word = flags_.begin(); word != flags_.end(); ++word) {
       if (*word == "-include" && word + 1 != flags_.end()) {
@@ -143,7 +145,8 @@ class KnownPrefix {
     } else if (located_lines(*tail) != located_lines(split.tail)) {
       known.messages.err = "the tail alone preprocesses differently";
     } else {
-      known.files = {{"text", split.prefix}, {"macros", std::move(*macros)}, {"marker flags", flags}};
+      known.files = {
+          {"text", split.prefix}, {"macros", std::move(*macros)}, {"marker flags", flags}};
     }
     return known;
   }

@@ -37,8 +37,8 @@ Result<Words> read_outputs_that_matter(const Stage& stage) {
   const bool is_device = stage.kind == StageKind::device_front_end;
   for (const char* option :
        {"--module_id_file_name", is_device ? "--stub_file_name" : "--gen_c_file_name", "-o"}) {
-    if (has_word(stage.command, option))
-      contents.push_back(TRY(read_file(word_after(stage.command, option))));
+    const std::string path = word_after(stage.command, option);
+    if (has_word(stage.outputs, path)) contents.push_back(TRY(read_file(path)));
   }
   return contents;
 }
@@ -72,7 +72,8 @@ Result<> check_snapshots_work(Workspace& workspace, const Stage& stage, const Sn
   if (workspace.options.snapshot_memory == 0) return fail("CUKILN_SNAPSHOT_MEMORY is 0");
   KeyBuilder key("snapshot self-test");
   key.add(snapshot.tool());
-  for (const char* mode : {"--gen_module_id_file", "-generate-line-info", "--device-c"}) {
+  for (const char* mode :
+       {"--gen_module_id_file", "--gen_c_file_name", "-generate-line-info", "--device-c"}) {
     key.add(has_word(stage.command, mode) ? mode : "");
   }
   const auto verdict = workspace.cache.find_or_make(

@@ -109,10 +109,11 @@ Result<Snapshot> Snapshot::describe(const Workspace& workspace, Words command,
   return snapshot;
 }
 
-Snapshot Snapshot::with_command(Words command, std::string module_id,
-                                const Words& more_files) const {
+Snapshot Snapshot::with_command(Words command, std::string module_id, const Words& more_files,
+                                PrefixEdit edit) const {
   Snapshot other = *this;
   other.command_ = std::move(command);
+  other.edit_ = edit;
   other.module_id_ = std::move(module_id);
   other.files_.insert(other.files_.end(), more_files.begin(), more_files.end());
   return other;
@@ -153,7 +154,8 @@ Result<Descriptor> Snapshot::start(const Workspace& workspace, const std::string
   const Descriptor nothing = TRY(open_file("/dev/null", O_RDONLY));
   const Descriptor out = TRY(make_memory_file());
   const Descriptor err = TRY(make_memory_file());
-  const Descriptor prefix = TRY(make_memory_file(prefix_));
+  const Descriptor prefix =
+      TRY(edit_ != nullptr ? make_memory_file(edit_(prefix_)) : make_memory_file(prefix_));
   const Descriptor record = TRY(make_memory_file());
   const pid_t starter = TRY(spawn({command_, snapshot_environment(workspace), folder},
                                   {.descriptors = {{nothing.get(), STDIN_FILENO},

@@ -14,9 +14,11 @@ class Snapshot {
   // Starts nothing. `command` has neutral names, and `prefix` must outlive the object.
   static Result<Snapshot> describe(const Workspace& workspace, Words command,
                                    std::string_view prefix);
-  // The same headers under another command. It is given `module_id`, and also yields `more_files`.
-  [[nodiscard]] Snapshot with_command(Words command, std::string module_id,
-                                      const Words& more_files) const;
+  // The same headers under another command. It is given `module_id`, also yields `more_files`, and
+  // reads the prefix through `edit`, which must follow from the command.
+  using PrefixEdit = std::string (*)(std::string_view);
+  [[nodiscard]] Snapshot with_command(Words command, std::string module_id, const Words& more_files,
+                                      PrefixEdit edit = nullptr) const;
 
   // Compiles prefix + tail in a child of the snapshot, which is started if need be.
   Result<Products> run(Workspace& workspace, std::string_view tail) const;
@@ -46,6 +48,7 @@ class Snapshot {
   Digest tool_;
   std::string module_id_;
   Words files_;
+  PrefixEdit edit_ = nullptr;
 };
 
 // What a front end printed, when Snapshot::run fails because it refused the source.

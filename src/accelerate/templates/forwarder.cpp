@@ -75,8 +75,10 @@ Result<Words> resolved_arguments(const std::string& list) {
 bool is_forwarder(std::string_view symbol) { return symbol.starts_with("_ZN8__cukiln4callI"); }
 
 bool mentions_forwarder_position(std::string_view device_code) {
-  for (const std::string_view trace : {forwarder_file, call_line, std::string_view("\"__cukiln_body")}) {
-    for (std::size_t at = 0; (at = find_text(device_code, trace, at)) != std::string_view::npos; ++at) {
+  for (const std::string_view trace :
+       {forwarder_file, call_line, std::string_view("\"__cukiln_body")}) {
+    for (std::size_t at = 0; (at = find_text(device_code, trace, at)) != std::string_view::npos;
+         ++at) {
       // Local variables have their line in their names.
       const bool in_marker = device_code[device_code.rfind('\n', at) + 1] == '#';
       if (!in_marker && (at == 0 || !is_name_character(device_code[at - 1]))) return true;
@@ -180,12 +182,12 @@ Result<std::string> Forwarders::module_tail(const CallSite& site, const std::str
       "__attribute__((always_inline)) __attribute__((device)) R call(A&&... a) {{ return "
       "::__cukiln_body(static_cast<A&&>(a)...); }}\n"
       "template __attribute__((device)) {result} call< {types} >({parameters}); }}\n",
-      fmt::arg("source", neutral_source), fmt::arg("line", call_line), fmt::arg("file", forwarder_file),
-      fmt::arg("declarations", shared_declarations), fmt::arg("module_checks", module_checks),
-      fmt::arg("context", context_), fmt::arg("result", result),
-      fmt::arg("parameters", join(parameters, ", ")), fmt::arg("checks", checks),
-      fmt::arg("directives", join(site.using_directives, " ")), fmt::arg("call", call),
-      fmt::arg("types", join(*types, ", ")));
+      fmt::arg("source", neutral_source), fmt::arg("line", call_line),
+      fmt::arg("file", forwarder_file), fmt::arg("declarations", shared_declarations),
+      fmt::arg("module_checks", module_checks), fmt::arg("context", context_),
+      fmt::arg("result", result), fmt::arg("parameters", join(parameters, ", ")),
+      fmt::arg("checks", checks), fmt::arg("directives", join(site.using_directives, " ")),
+      fmt::arg("call", call), fmt::arg("types", join(*types, ", ")));
 }
 
 }  // namespace cukiln

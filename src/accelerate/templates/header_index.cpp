@@ -45,14 +45,17 @@ struct AutoFriends {
 
   void add(Tokens tokens, std::size_t at) {
     const auto name = function_name(tokens, at);
-    if (!name || tokens[*name - 1] == "operator" || !has_token(tokens.subspan(at, *name - at), {"auto"})) return;
+    if (!name || tokens[*name - 1] == "operator" ||
+        !has_token(tokens.subspan(at, *name - at), {"auto"}))
+      return;
     std::size_t end = after_group(tokens, *name + 1);
     if (token_at(tokens, end) == "noexcept") ++end;
     (token_at(tokens, end) == ";" ? declared : defined).emplace(tokens[*name].text);
   }
 
   [[nodiscard]] bool overlap() const {
-    return std::any_of(declared.begin(), declared.end(), [&](const std::string& name) { return defined.contains(name); });
+    return std::any_of(declared.begin(), declared.end(),
+                       [&](const std::string& name) { return defined.contains(name); });
   }
 };
 
@@ -67,7 +70,8 @@ HeaderIndex index_headers(std::string_view prefix) {
     return true;
   });
   AutoFriends friends;
- for (std::size_t at = 0; at < tokens.size(); ++at) { const Token& token = tokens[at];
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    const Token& token = tokens[at];
     if (token.kind != TokenKind::name) continue;
     if (token == "template") {
       const auto declaration = after_angles(tokens, at + 1);
@@ -84,10 +88,11 @@ HeaderIndex index_headers(std::string_view prefix) {
       index.unqualified_calls.emplace(token.text);
     }
   }
-index.has_friend_injection = friends.overlap();
- return index; }
+  index.has_friend_injection = friends.overlap();
+  return index;
+}
 
- std::string HeaderIndex::encode() const {
+std::string HeaderIndex::encode() const {
   Encoder encoder;
   for (const Names* names : {&function_templates, &unqualified_calls}) {
     encoder.put_text(join({names->begin(), names->end()}, " "));

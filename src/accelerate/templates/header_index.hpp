@@ -15,8 +15,8 @@ struct HeaderIndex {
   // Called somewhere without a qualifier, so a function declared later can be found in their place.
   Names unqualified_calls;
   bool has_packed_types = false;
-  // A friend declared with `auto` in one class and defined in another: the tool of stateful metaprogramming, by
-  // which one instantiation changes the meaning of another.
+  // A friend declared with `auto` in one class and defined in another: the tool of stateful
+  // metaprogramming, by which one instantiation changes the meaning of another.
   bool has_friend_injection = false;
 
   [[nodiscard]] std::string encode() const;

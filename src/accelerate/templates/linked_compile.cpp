@@ -4,6 +4,7 @@
 #include "accelerate/templates/linked_ptx.hpp"
 #include "accelerate/templates/lto_link.hpp"
 #include "accelerate/templates/module_state.hpp"
+#include "accelerate/templates/weak_definitions.hpp"
 #include "formats/preprocessed.hpp"
 #include "formats/ptx.hpp"
 #include "toolchain/locate.hpp"
@@ -33,12 +34,15 @@ Snapshot kernel_snapshot(const Snapshot& plain) {
 Snapshot module_snapshot(const Snapshot& plain) {
   Words command = plain.command();
   std::erase(command, "--gen_module_id_file");
-  command.insert(command.end(), {"--device-c", "-olto", neutral_ir, "-gen-opt-lto", "--gen_device_file_name", neutral_device_code});
-  return plain.with_command(std::move(command), "_00000000_6_cukiln_template",
-                            {neutral_ir, neutral_device_code});
+  command.insert(command.end(), {"--device-c", "-olto", neutral_ir, "-gen-opt-lto",
+                                 "--gen_device_file_name", neutral_device_code});
+  return plain.with_command(std::move(command), std::string(template_module_id),
+                            {neutral_ir, neutral_device_code}, with_weak_definitions);
 }
 
+// From a front end's messages, or from an Error, whose first line is its own.
 std::string first_error(std::string_view messages) {
+  if (!contains(messages, "\n")) return std::string(messages);
   const std::size_t at = std::min(messages.find("error"), messages.find("warning"));
   std::string_view rest = messages.substr(at == std::string_view::npos ? 0 : at);
   return std::string(take_line(rest));
@@ -174,14 +178,15 @@ Result<std::optional<Products>> LinkedCompile::compile_kernel(const Forwarders& 
       kernel_snapshot(snapshot_).compile(workspace_, forwarders.kernel_tail(tail_, chosen_));
   const std::string_view messages =
       kernel ? kernel->messages.err : refusal_messages(kernel.error());
+  if (contains(messages, "__cukiln_new"))
+    return fail("the file reopens or completes something from a header");
   const std::size_t dropped = std::erase_if(chosen_, [&](const CallSite& site) {
     if (!is_mentioned(site, tail_, messages)) return false;
     decline(site.family(), "its call cannot be forwarded: " + first_error(messages));
     return true;
   });
   if (dropped > 0) return std::nullopt;
-  if (contains(messages, forwarder_file))
-    return fail("the file reopens or completes something from a header");
+
   if (!kernel) return tl::unexpected(kernel.error());
   if (contains(messages, "__cukiln")) return fail("a message would show the rewritten call");
   return std::move(*kernel);
@@ -199,7 +204,7 @@ Result<Products> LinkedCompile::module_for(const Forwarders& forwarders, const C
     const std::string_view code = module->content_of(neutral_device_code);
     auto sound = check_no_state(code, symbol);
     if (mentions_forwarder_position(code)) sound = fail("it asks for its caller's position");
-if (!module->messages.empty())
+    if (!module->messages.empty())
       sound = fail("it has a message for its caller: {}", first_error(module->messages.err));
     module->messages = {"", sound ? "" : sound.error().message};
     std::erase_if(module->files,
@@ -237,8 +242,8 @@ Result<std::optional<std::vector<Products>>> LinkedCompile::gather_modules(
       refused_forms.insert(*form);
     } else {
       linked_forms.insert(*form);
- if (!module->from_store) built_here_.push_back(symbol);
- module->from_store = !has_word(built_here_, symbol);
+      if (!module->from_store) built_here_.push_back(symbol);
+      module->from_store = !has_word(built_here_, symbol);
       modules.push_back(std::move(*module));
       // At once, so that compiles running beside this one wait for the module instead of repeating
       // it.
@@ -272,7 +277,7 @@ Result<Products> LinkedCompile::link(Products kernel, const std::vector<Products
   extra.set(hook::huge_pages_variable, "1");
   ToolRun run = TRY(workspace_.observe(command, extra));
   if (!run.finished.exit.succeeded())
-    return fail("the link failed with {}", run.finished.messages.err);
+    return fail("the link failed: {}", replace_all(run.finished.messages.err, "\n", " "));
   run.recording.dependencies.forget_file(command.front());
   kernel.dependencies.merge(run.recording.dependencies);
 

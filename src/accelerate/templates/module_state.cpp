@@ -41,6 +41,18 @@ bool is_harmless(Tokens declaration) {
   return is_const && !has_token(declaration, {"__constant__", "volatile"});
 }
 
+std::string readable_name(std::string_view name) {
+  // A static variable's name follows its module's id.
+  const std::size_t id =
+      name.starts_with("__nv_static_") ? name.find(template_module_id) : std::string_view::npos;
+  const std::string symbol(
+      id == std::string_view::npos
+          ? name
+          : name.substr(std::min(name.size(), id + template_module_id.size() + 1)));
+  return replace_all(demangle(symbol).value_or(symbol),
+                     fmt::format("_INTERNAL{}::", template_module_id), "");
+}
+
 // An empty parameter pack leaves a variable behind, whose type, such as __T458, is never declared.
 class PackLeftovers {
  public:
@@ -48,8 +60,10 @@ class PackLeftovers {
 
   bool include(Tokens declaration) {
     const std::string_view type = token_at(declaration, declaration.size() - 2).text;
-    if (!type.starts_with("__T") || token_at(declaration, declaration.size() - 3) != "__var_used__") return false;
-    if (!types_.contains(type) && code_.data() + find_text(code_, type) == type.data()) types_.insert(type);
+    if (!type.starts_with("__T") || token_at(declaration, declaration.size() - 3) != "__var_used__")
+      return false;
+    if (!types_.contains(type) && code_.data() + find_text(code_, type) == type.data())
+      types_.insert(type);
     return types_.contains(type);
   }
 
@@ -64,11 +78,7 @@ Result<> check_no_state(std::string_view device_code, std::string_view forwarder
   if (!contains(device_code, forwarder_symbol))
     return fail("its types mean something else without the kernel's file");
   std::set<std::string_view> mutable_variables;
-PackLeftovers leftovers(device_code);
-  const auto refuse = [](std::string_view name) {
-    const std::string symbol(name.substr(std::min(name.rfind("_Z"), name.size()) % name.size()));
-    return fail("it uses the variable {}", demangle(symbol).value_or(symbol));
-  };
+  PackLeftovers leftovers(device_code);
   for (std::string_view rest = device_code; !rest.empty();) {
     const std::string_view line = take_line(rest);
     const bool may_declare = contains(line, " __device__ ") || contains(line, "__shared__") ||
@@ -77,7 +87,8 @@ PackLeftovers leftovers(device_code);
     const std::vector<Token> tokens = tokenize(line);
     const Tokens declaration = variable_declaration(tokens);
     for (const Token& token : Tokens(tokens).subspan(declaration.size())) {
-      if (mutable_variables.contains(token.text)) return refuse(token.text);
+      if (mutable_variables.contains(token.text))
+        return fail("it uses the variable {}", readable_name(token.text));
     }
     if (declaration.empty() || is_harmless(declaration) || leftovers.include(declaration)) continue;
     // With a pointer to a function or an array, the name is not the last one.

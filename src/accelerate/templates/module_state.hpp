@@ -9,6 +9,9 @@
 
 namespace cukiln {
 
+// All modules have this id. What it names is internal to a module, and the link keeps those apart.
+constexpr std::string_view template_module_id = "_00000000_6_cukiln_template";
+
 Result<> check_no_state(std::string_view device_code, std::string_view forwarder_symbol);
 
 }  // namespace cukiln

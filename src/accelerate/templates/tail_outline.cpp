@@ -55,14 +55,6 @@ Result<Declaration> read_declaration(Tokens tokens) {
   return fail("the file has a declaration that cukiln cannot read");
 }
 
-bool has_attribute(Tokens head, std::string_view name) {
-  for (std::size_t at = 0; at < head.size();
-       at = opens_group(head[at]) ? after_group(head, at) : at + 1) {
-    if (head[at] == "__attribute__" && token_at(head, at + 3) == name) return true;
-  }
-  return false;
-}
-
 class Outliner {
  public:
   Result<> read_scope(Tokens tokens, bool is_global, int depth) {

@@ -60,6 +60,14 @@ bool has_token(Tokens tokens, std::initializer_list<std::string_view> choices) {
                      [&](const Token& token) { return is_one_of(token.text, choices); });
 }
 
+bool has_attribute(Tokens head, std::string_view name) {
+  for (std::size_t at = 0; at < head.size();
+       at = opens_group(head[at]) ? after_group(head, at) : at + 1) {
+    if (head[at] == "__attribute__" && token_at(head, at + 3) == name) return true;
+  }
+  return false;
+}
+
 std::string spell(Tokens tokens) {
   std::string text;
   for (std::size_t at = 0; at < tokens.size(); ++at) {

@@ -26,6 +26,8 @@ std::optional<std::size_t> after_angles(Tokens tokens, std::size_t open);
 std::vector<Tokens> split_at_commas(Tokens tokens);
 
 bool has_token(Tokens tokens, std::initializer_list<std::string_view> choices);
+// Whether a declaration has __attribute__((name)), as __device__ and its kin expand to.
+bool has_attribute(Tokens head, std::string_view name);
 // On one line, with a space wherever the source had any gap.
 std::string spell(Tokens tokens);
 
