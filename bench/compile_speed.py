@@ -53,7 +53,8 @@ def new_kernels(
         note = (
             f"reused {', '.join(runs[WARM_UPS].log['reused']) or 'nothing'}; compiles "
             f"{', '.join(f'{run.seconds:.1f}' for run in runs)} s; resident "
-            f"{bench.resident_memory() // MEBIBYTE} MiB; background CPU {bench.background_cpu():.2f} s"
+            f"{bench.resident_memory() // MEBIBYTE} MiB; "
+            f"background CPU {bench.background_cpu():.2f} s"
         )
         ours = statistics.median(run.seconds for run in runs[WARM_UPS:])
         yield Row(case, "nvcc", plain, ours, note=note)

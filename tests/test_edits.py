@@ -47,7 +47,8 @@ def edits(lab):
     yield 102
     os.utime(lab.write("last/value.h", "#define VALUE 103\n"), (1e9, 1e9))
     yield 103
-    choice = '#if __has_include("probe.h")\n#define VALUE 105\n#else\n#define VALUE (104 + MORE)\n#endif\n'
+    choice = '#if __has_include("probe.h")\n#define VALUE 105\n'
+    choice += "#else\n#define VALUE (104 + MORE)\n#endif\n"
     lab.write("absent/value.h", choice)
     yield 104
     lab.write("last/probe.h", "")

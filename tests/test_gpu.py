@@ -43,7 +43,8 @@ def test_the_host_reaches_variables_beside_a_linked_template(lab):
     header = 'template <int N> __device__ void say(int* p) { *p = N; assert(N); printf("%d ", N); }'
     lab.write("say.cuh", f"#include <cassert>\n#include <cstdio>\n{header}\n")
     variables = "__device__ int a = 1;\nstatic __constant__ int b = 1;\n__managed__ int c = 1;\n"
-    setting = "int v = 100; cudaMemcpyToSymbol(a, &v, 4); cudaMemcpyToSymbol(b, &v, 4); c = v;\n  int *device"
+    setting = "int v = 100; cudaMemcpyToSymbol(a, &v, 4); cudaMemcpyToSymbol(b, &v, 4);"
+    setting += " c = v;\n  int *device"
     for variant in (1, 2, 3):
         kernel = (
             f"__global__ void k(int* p) {{\n  say<7>(p);\n  p[1] = a + b + c + {variant};\n}}\n"

@@ -210,7 +210,7 @@ def test_a_snapshot_answers_only_its_own_user(lab):
                 with socket.socket(socket.AF_UNIX) as connection:
                     connection.connect(address)
                     connection.send(b"\1")
-                    os._exit(int(len(connection.recv(16)) == 16))
+                    os._exit(int(len(connection.recv(16)) > 0))
             finally:
                 os._exit(0)
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 1

@@ -177,6 +177,13 @@ def test_errors_and_warnings_are_nvccs(eager):
         assert (theirs.status, bool(theirs.err)) == (status, True)
 
 
+def test_a_warning_from_the_headers_alone_does_not_decline(eager):
+    eager.write("lib.cuh", LIBRARY + "inline __device__ void lax() { int unused; }\n")
+    theirs, ours = third_compile(eager, CASES["literal"].source, PTX)
+    assert "unused" in theirs.err
+    assert "template" in ours.log["reused"]
+
+
 def test_a_cheap_call_stays_in_its_kernel(lab):
     lab.write("lib.cuh", LIBRARY)
     theirs, ours = third_compile(lab, CASES["literal"].source, PTX)

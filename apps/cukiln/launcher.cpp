@@ -19,15 +19,16 @@ constexpr int not_found_status = 127;
 // of huge pages where the kernel offers them.
 void prepare_heap() {
   constexpr std::size_t huge_page = std::size_t{2} << 20U;
-  mallopt(M_MMAP_THRESHOLD, 2 * huge_page);
-  mallopt(M_TRIM_THRESHOLD, 16 * huge_page);
-  mallopt(M_TOP_PAD, 4 * huge_page);
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_THRESHOLD, 8 * huge_page);
+  mallopt(M_TRIM_THRESHOLD, 32 * huge_page);
+  mallopt(M_TOP_PAD, 16 * huge_page);
   char* const end = static_cast<char*>(sbrk(0));
   const std::size_t to_boundary = huge_page - reinterpret_cast<std::uintptr_t>(end) % huge_page;
   // Never freed: it moves later allocations past the boundary.
   [[maybe_unused]] static void* volatile const filler =
       std::malloc(to_boundary + mallinfo2().keepcost);
-  madvise(end + to_boundary, 3 * huge_page, MADV_HUGEPAGE);
+  madvise(end + to_boundary, 15 * huge_page, MADV_HUGEPAGE);
 }
 
 Result<Exit> run_real_compiler(const CompileRequest& request) {

@@ -32,8 +32,12 @@ Result<Products> run_stage(Workspace& workspace, const NvccArguments& arguments,
   }
   switch (stage.kind) {
     case StageKind::preprocess:
-      return run_preprocessor(workspace, stage);
-    case StageKind::host_front_end:
+      return run_preprocessor(workspace, stage, control);
+    case StageKind::host_front_end: {
+      Products products = TRY(run_front_end(workspace, stage, control));
+      if (!products.from_store) prepare_host_header(workspace, stage, control);
+      return products;
+    }
     case StageKind::device_front_end:
       return run_front_end(workspace, stage, control);
     case StageKind::host_compile:

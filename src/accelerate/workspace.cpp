@@ -20,14 +20,9 @@ Workspace::Workspace(const Store& store, const Environment& environment,
       options(std::move(options)),
       hook_path_(hook_library.shared_path()) {}
 
-void Workspace::use_plan(const Plan& plan) {
-  plan_variables_ = plan.variables;
-  removed_by_nvcc_ = plan.removed;
-}
-
 Environment Workspace::tool_environment() const {
   Environment result = environment;
-  for (const auto& [name, value] : plan_variables_.variables()) result.set(name, value);
+  for (const auto& [name, value] : plan_.variables.variables()) result.set(name, value);
   result.set("LD_PRELOAD", std::string(trim(hook_path_ + " " + environment.get("LD_PRELOAD"))));
   result.set("TMPDIR", scratch.path());
   // Where ccache stands in for the host compiler, its hits would hide what a stage reads.
@@ -65,7 +60,7 @@ Result<ToolRun> Workspace::run(const Words& command, const Words& outputs, const
   if (!run.finished.exit.succeeded()) return fail("{} {}", tool, run.finished.exit.describe());
   for (const Words* writes : {&run.recording.foreign_writes, &run.recording.private_writes}) {
     for (const std::string& path : *writes) {
-      if (!has_word(outputs, path) && !has_word(removed_by_nvcc_, path) && path_exists(path)) {
+      if (!has_word(outputs, path) && !has_word(plan_.removed, path) && path_exists(path)) {
         return fail("{} wrote {}, which is not in nvcc's plan", tool, base_name(path));
       }
     }
@@ -76,7 +71,7 @@ Result<ToolRun> Workspace::run(const Words& command, const Words& outputs, const
 KeyBuilder Workspace::tool_key(std::string_view purpose) const {
   KeyBuilder key(purpose);
   add_ambient_variables(environment, key);
-  key.add(plan_variables_.assignments()).add(variable_digest(environment, "PATH"));
+  key.add(plan_.variables.assignments()).add(variable_digest(environment, "PATH"));
   key.add(options.to_terminal ? "terminal" : "");
   return key;
 }

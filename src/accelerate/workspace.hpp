@@ -49,8 +49,8 @@ class Workspace {
   const AccelerationOptions options;
 
   // Call it before any stage runs.
-  void use_plan(const Plan& plan);
-  [[nodiscard]] const Environment& plan_variables() const { return plan_variables_; }
+  void use_plan(const Plan& plan) { plan_ = plan; }
+  [[nodiscard]] const Plan& plan() const { return plan_; }
   // The user's variables, the plan's, and those that load the hook library.
   [[nodiscard]] Environment tool_environment() const;
 
@@ -71,8 +71,7 @@ class Workspace {
 
  private:
   std::string hook_path_;
-  Environment plan_variables_;
-  Words removed_by_nvcc_;
+  Plan plan_;
   mutable std::mutex mutex_;
   Findings findings_;
 };

@@ -2,10 +2,13 @@
 // Both ends come from one build, so nothing here is a stored format.
 #pragma once
 
+#include <sys/socket.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 
 namespace cukiln::hook {
 
@@ -71,10 +74,31 @@ constexpr const char* neutral_input =
     "cukiln_neutral_input.ii";  // On disk it holds the tail alone.
 constexpr const char* neutral_module_id = "cukiln_neutral.module_id";
 
-enum class Request : char { compile, describe };
+// A standby is a child that is forked, and has copied its pages, before the next request comes.
+enum class Request : char { compile, describe, stand_by };
 
-// Sent with Request::compile: the folder to work in, output, error and the record.
-using CompileDescriptors = std::array<int, 4>;
+// Sent with a request to compile: the folder to work in, output, error and the record. The snapshot
+// adds the connection when it hands a request to its standby.
+using CompileDescriptors = std::array<int, 5>;
+
+// Sends the descriptors up to the first -1.
+inline bool send_request(int connection, Request request, const CompileDescriptors& descriptors) {
+  const std::size_t size =
+      sizeof(int) * (std::find(descriptors.begin(), descriptors.end(), -1) - descriptors.begin());
+  iovec data{&request, sizeof request};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof descriptors)> control{};
+  msghdr message{};
+  message.msg_iov = &data;
+  message.msg_iovlen = 1;
+  message.msg_control = control.data();
+  message.msg_controllen = CMSG_SPACE(size);
+  cmsghdr* rights = CMSG_FIRSTHDR(&message);
+  rights->cmsg_len = CMSG_LEN(size);
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(rights), descriptors.data(), size);
+  return sendmsg(connection, &message, MSG_NOSIGNAL) == sizeof request;
+}
 
 struct CompileReply {
   std::int64_t status = 0;
@@ -84,6 +108,7 @@ struct CompileReply {
 struct DescribeReply {
   std::int64_t idle_nanoseconds = 0;
   std::int64_t compiles = 0;
+  std::int64_t standby_process = 0;
 };
 
 }  // namespace cukiln::hook

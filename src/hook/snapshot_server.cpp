@@ -15,19 +15,24 @@
 #include <cstring>
 #include <ctime>
 #include <string_view>
+#include <utility>
 
+#include "hook/pages.hpp"
 #include "hook/runtime.hpp"
 
 namespace cukiln::hook {
 namespace {
 
 constexpr int poll_milliseconds = 1000;
+constexpr int standby_milliseconds = 60'000;
 
 std::string_view prefix;
 std::string_view tail;
 std::string_view early_module_id;  // Written while the prefix was read, so each child needs a copy.
 bool input_opened = false;
 int client = -1;
+pid_t standby_process = 0;
+int standby = -1;              // The snapshot's end of a socket to its standby.
 std::int64_t idle_limit = -1;  // In seconds.
 
 struct Input {
@@ -66,7 +71,9 @@ void close_from(int first) {
 void reply_and_exit(int status, void* /*unused*/) {
   const bool flushed = std::fflush(nullptr) == 0;
   const CompileReply reply{flushed ? status : 1, read_clock(CLOCK_PROCESS_CPUTIME_ID)};
+  signal(SIGIO, SIG_IGN);
   send(client, &reply, sizeof reply, MSG_NOSIGNAL);
+  if (status == 0) note_written_pages();
   _exit(status);
 }
 
@@ -76,10 +83,9 @@ bool hand_over(int own, int theirs) {
   return write_fully(theirs, so_far.data(), so_far.size()) && dup2(theirs, own) >= 0;
 }
 
-void become_compile(int connection, const CompileDescriptors& descriptors) {
-  const auto [folder, out, err, events] = descriptors;
+void become_compile(const CompileDescriptors& descriptors) {
+  const auto [folder, out, err, events, connection] = descriptors;
   client = connection;
-  close(listener_descriptor);
   signal(SIGCHLD, SIG_DFL);
   // SIGIO ends this process as soon as the client hangs up.
   signal(SIGIO, SIG_DFL);
@@ -123,11 +129,51 @@ bool receive(int connection, Request& request, CompileDescriptors& descriptors) 
   message.msg_controllen = control.size();
   if (recvmsg(connection, &message, 0) != sizeof request) return false;
   const cmsghdr* rights = CMSG_FIRSTHDR(&message);
-  if (rights == nullptr || rights->cmsg_len != CMSG_LEN(sizeof descriptors)) {
-    return request == Request::describe;
-  }
-  std::memcpy(descriptors.data(), CMSG_DATA(rights), sizeof descriptors);
+  if (rights == nullptr) return request != Request::compile;
+  std::memcpy(descriptors.data(), CMSG_DATA(rights),
+              std::min(sizeof descriptors, rights->cmsg_len - CMSG_LEN(0)));
   return true;
+}
+
+pid_t fork_child() {
+  const pid_t child = fork();
+  if (child == 0) {
+    close(listener_descriptor);
+    close(standby);
+  }
+  return child;
+}
+
+// Returns true in the standby, once it has a request.
+bool fork_standby() {
+  std::array<int, 2> ends{};
+  if (standby >= 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) return false;
+  standby = ends[0];
+  if ((standby_process = fork_child()) != 0) {
+    close(ends[1]);
+    return false;
+  }
+  pollfd asked{ends[1], POLLIN, 0};
+  for (int attempt = 0; attempt < 100 && !has_page_list() && poll(&asked, 1, 2) == 0;) ++attempt;
+  copy_noted_pages();
+  // A request that crosses this shutdown is still received, and a later one fails to be sent.
+  if (poll(&asked, 1, standby_milliseconds) <= 0) shutdown(ends[1], SHUT_RD);
+  Request request{};
+  CompileDescriptors descriptors{-1, -1, -1, -1, -1};
+  if (!receive(ends[1], request, descriptors)) _exit(0);
+  become_compile(descriptors);
+  return true;
+}
+
+// Returns true in a child that has the request to carry out.
+bool start_compile(const CompileDescriptors& descriptors) {
+  if (!send_request(standby, Request::compile, descriptors) && fork_child() == 0) {
+    become_compile(descriptors);
+    return true;
+  }
+  close(std::exchange(standby, -1));
+  standby_process = 0;
+  return false;
 }
 
 // Returns only in a child.
@@ -139,6 +185,8 @@ void serve() {
     early_module_id = strndup(early_module_id.data(), early_module_id.size());
   syscall(SYS_chdir, "/");
   signal(SIGCHLD, SIG_IGN);
+  release_empty_pages();
+  prepare_page_list();
 
   std::int64_t last_used = read_clock(CLOCK_BOOTTIME);
   for (std::int64_t compiles = 0;;) {
@@ -152,21 +200,19 @@ void serve() {
     const int connection = asked ? accept(listener_descriptor, nullptr, nullptr) : -1;
     if (connection < 0) continue;
     Request request{};
-    CompileDescriptors descriptors{-1, -1, -1, -1};
-    if (is_same_user(connection) && receive(connection, request, descriptors)) {
-      if (request == Request::describe) {
-        const DescribeReply reply{idle, compiles};
-        send(connection, &reply, sizeof reply, MSG_NOSIGNAL);
-      } else if (fork() == 0) {
-        become_compile(connection, descriptors);
-        return;
-      } else {
-        last_used += idle;
-        ++compiles;
-      }
+    CompileDescriptors descriptors{-1, -1, -1, -1, -1};
+    const bool received = is_same_user(connection) && receive(connection, request, descriptors);
+    close(std::exchange(descriptors.back(), connection));
+    if (received && request == Request::describe) {
+      const DescribeReply reply{idle, compiles, standby_process};
+      send(connection, &reply, sizeof reply, MSG_NOSIGNAL);
+    } else if (received && request == Request::compile) {
+      if (start_compile(descriptors)) return;
+      last_used += idle;
+      ++compiles;
     }
     for (const int descriptor : descriptors) close(descriptor);
-    close(connection);
+    if (received && request == Request::stand_by && fork_standby()) return;
   }
 }
 

@@ -47,7 +47,7 @@ class Runner {
     }
     std::vector<std::jthread> threads;
     std::unique_lock lock(mutex_);
-    while (passed_ < progress_.size() && !cancellation_.requested()) {
+    while (finished_ < progress_.size() && !cancellation_.requested()) {
       if (const auto index = claim_next()) {
         try {
           threads.emplace_back([this, index] { run_one(*index); });
@@ -72,6 +72,7 @@ class Runner {
     bool started = false;
     bool holds_slot = false;
     bool passed = false;
+    bool wants_idle_slot = false;
     Descriptor gate;
   };
 
@@ -85,6 +86,16 @@ class Runner {
       runner_.changed_.wait(lock, [&] {
         return runner_.progress_[index].passed || runner_.cancellation_.requested();
       });
+      return runner_.cancellation_.check();
+    }
+
+    Result<> pass_and_wait_for_idle_slot() override {
+      std::unique_lock lock(runner_.mutex_);
+      Progress& progress = runner_.progress_[own_];
+      progress.wants_idle_slot = true;
+      runner_.pass(own_);
+      runner_.changed_.wait(
+          lock, [&] { return progress.holds_slot || runner_.cancellation_.requested(); });
       return runner_.cancellation_.check();
     }
 
@@ -113,11 +124,31 @@ class Runner {
     }
     for (std::size_t index = 0; index < progress_.size(); ++index) {
       if (!is_ready(index)) continue;
-      if (!slots_.try_acquire(memory + expected_memory(plan_.stages[index].kind))) break;
+      if (!slots_.try_acquire(memory + expected_memory(plan_.stages[index].kind)))
+        return std::nullopt;
       progress_[index].started = progress_[index].holds_slot = true;
       return index;
     }
+    // The host compile is waiting for what follows cudafe++, so that goes first.
+    for (const bool any_kind : {false, true}) {
+      for (std::size_t index = 0; index < progress_.size(); ++index) {
+        Progress& progress = progress_[index];
+        if (progress.wants_idle_slot &&
+            (any_kind || plan_.stages[index].kind == StageKind::host_front_end) &&
+            slots_.try_acquire(memory + expected_memory(StageKind::host_compile))) {
+          progress.wants_idle_slot = false;
+          progress.holds_slot = true;
+          changed_.notify_all();
+        }
+      }
+    }
     return std::nullopt;
+  }
+
+  void pass(std::size_t index) {
+    progress_[index].passed = true;
+    if (progress_[index].gate) flock(progress_[index].gate.get(), LOCK_UN);
+    release_slot(index);
   }
 
   Result<Messages> call_stage(std::size_t index) {
@@ -134,9 +165,8 @@ class Runner {
     const std::lock_guard lock(mutex_);
     if (result) {
       messages_[index] = std::move(*result);
-      progress_[index].passed = true;
-      if (progress_[index].gate) flock(progress_[index].gate.get(), LOCK_UN);
-      ++passed_;
+      pass(index);
+      ++finished_;
     } else {
       stop(result.error());
     }
@@ -161,7 +191,7 @@ class Runner {
   std::condition_variable changed_;
   std::vector<Progress> progress_;
   std::vector<Messages> messages_;
-  std::size_t passed_ = 0;
+  std::size_t finished_ = 0;
   std::optional<Error> error_;
 };
 

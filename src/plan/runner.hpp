@@ -17,6 +17,9 @@ class StageControl {
 
   // Gives up this stage's job slot for good, and waits until the stage `index` has passed.
   virtual Result<> finish_after(std::size_t index) = 0;
+  // Declares this stage passed, and returns when a slot is free that no other stage wants. For work
+  // that only later compiles gain from. The stage must not fail afterwards.
+  virtual Result<> pass_and_wait_for_idle_slot() = 0;
   // A file that stays locked until the stage `index` has passed, for a tool to wait on.
   [[nodiscard]] virtual std::string gate_of(std::size_t index) const = 0;
 };

@@ -85,9 +85,17 @@ Result<Digest> Store::put_bulk(std::string_view content) const {
 std::optional<std::string> Store::find_bulk(const Digest& digest) const {
   const std::string path = entry_path(digest) + bulk_suffix;
   const auto file = open_file(path, O_RDONLY);
-  if (!file || digest_of_file(file->get()) != digest) return std::nullopt;
+  if (!file) return std::nullopt;
+  if (digest_of_file(file->get()) != digest) {
+    unlink(path.c_str());
+    return std::nullopt;
+  }
   futimens(file->get(), nullptr);
   return path;
+}
+
+bool Store::has_bulk(const Digest& digest) const {
+  return path_exists(entry_path(digest) + bulk_suffix);
 }
 
 bool Store::seen_before(const Digest& key) const {

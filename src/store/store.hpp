@@ -40,6 +40,9 @@ class Store {
   Result<Digest> put_bulk(std::string_view content) const;
   [[nodiscard]] std::optional<std::string> find_bulk(const Digest& digest) const;
 
+  // Without the check. A file that fails it is removed.
+  [[nodiscard]] bool has_bulk(const Digest& digest) const;
+
   // Whether this was asked before. Work that only later compiles gain from waits for a second time.
   [[nodiscard]] bool seen_before(const Digest& key) const;
 

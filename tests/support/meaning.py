@@ -34,7 +34,9 @@ def elf_sections(image: bytes) -> dict[str, bytes]:
     entry_size, count, names_index = struct.unpack_from("<HHH", image, 0x3A)
     headers = [struct.unpack_from("<I20xQQ", image, table + i * entry_size) for i in range(count)]
     bodies = [image[offset : offset + size] for _, offset, size in headers]
-    return {c_string(bodies[names_index], h[0]): body for h, body in zip(headers, bodies, strict=False)}
+    return {
+        c_string(bodies[names_index], h[0]): body for h, body in zip(headers, bodies, strict=False)
+    }
 
 
 def defines_main(sections: dict[str, bytes]) -> bool:

@@ -106,37 +106,56 @@ Words host_command(Words flags, const std::string& language, const std::string& 
   return flags;
 }
 
-// Gives the header's path in the store.
-Result<std::string> find_or_build_header(Workspace& workspace, const Words& flags,
-                                         const std::string& prefix) {
-  const Digest key = workspace.tool_key("host header").add(flags).add(prefix).key();
-  if (!workspace.store.seen_before(key)) return fail("");
-  Descriptor lock;
-  for (const bool locked : {false, true}) {
-    if (locked) lock = TRY(workspace.store.lock(key, workspace.cancellation));
-    const auto known = workspace.cache.find(key);
-    if (!known) continue;
-    if (known->files.empty()) return fail("the host compiler has messages for the headers");
-    if (auto path = workspace.store.find_bulk(Decoder(known->content_of("digest")).get<Digest>())) {
-      workspace.depend_on(known->dependencies);
-      return std::move(*path);
-    }
+// A host compile that could use a header.
+struct HostJob {
+  Words flags;  // Without the input and output.
+  std::string input;
+  HostCode code;
+  Digest key;
+};
+
+Result<HostJob> read_job(const Workspace& workspace, const Stage& stage) {
+  const Words& command = stage.command;
+  if (stage.kind != StageKind::host_compile || command.size() < 4 ||
+      contains(command.front(), "clang"))
+    return fail("");
+  HostJob job{{command.begin(), command.end() - 3}, command[command.size() - 3], {}, {}};
+  if (!job.input.ends_with(".cudafe1.cpp") || !has_word(stage.inputs, job.input)) return fail("");
+  if (has_host_debug_flag(job.flags) || targets_this_machine(job.flags) ||
+      std::any_of(job.flags.begin(), job.flags.end(), [](const std::string& flag) {
+        return starts_with_one_of(flag, {"-flto", "-fsanitize", "-include", "-frecord"});
+      })) {
+    return fail("a host flag would put the header's neutral names into the object");
   }
+  job.code = TRY(split_host_code(TRY(read_file(job.input))));
+  job.key = workspace.tool_key("host header").add(job.flags).add(job.code.prefix).key();
+  return job;
+}
+
+// Its path in the store. An error with no message: there is none yet.
+Result<std::string> find_header(Workspace& workspace, const Digest& key) {
+  const auto known = workspace.cache.find(key);
+  if (!known) return fail("");
+  if (known->files.empty()) return fail("the host compiler has messages for the headers");
+  auto path = workspace.store.find_bulk(Decoder(known->content_of("digest")).get<Digest>());
+  if (!path) return fail("");
+  workspace.depend_on(known->dependencies);
+  return std::move(*path);
+}
+
+// A result with no files says that these headers get none.
+Result<> build_header(const Workspace& workspace, const HostJob& job) {
   const std::string header = TRY(workspace.scratch.make_subfolder()) + "/prefix.h";
   const std::string compiled = header + ".gch";
-  TRY(write_file(header, prefix));
-  ToolRun run = TRY(workspace.run(host_command(flags, "c++-header", header, compiled), {compiled}));
+  TRY(write_file(header, job.code.prefix));
+  ToolRun run =
+      TRY(workspace.run(host_command(job.flags, "c++-header", header, compiled), {compiled}));
   Products built{.dependencies = std::move(run.recording.dependencies)};
-  if (!run.finished.messages.empty()) {
-    workspace.cache.save(key, built);
-    return fail("the host compiler has messages for the headers");
+  if (run.finished.messages.empty()) {
+    built.files = {
+        {"digest", Encoder().put(TRY(workspace.store.put_bulk(TRY(read_file(compiled))))).bytes()}};
   }
-  if (const auto digest = workspace.store.put_bulk(TRY(read_file(compiled)))) {
-    built.files = {{"digest", Encoder().put(*digest).bytes()}};
-    workspace.cache.save(key, built);
-  }
-  workspace.depend_on(built.dependencies);
-  return compiled;
+  return workspace.cache.save(job.key, built);
 }
 
 Result<std::string> with_real_namespace(std::string_view assembly, const std::string& module_id) {
@@ -156,16 +175,14 @@ Result<std::string> with_real_namespace(std::string_view assembly, const std::st
   return replace_module_id(assembly, neutral_id, module_id);
 }
 
-Result<Products> compile_tail(Workspace& workspace, const Stage& stage, const std::string& input) {
-  Words flags(stage.command.begin(), stage.command.end() - 3);
-  if (has_host_debug_flag(flags) || targets_this_machine(flags) ||
-      std::any_of(flags.begin(), flags.end(), [](const std::string& flag) {
-        return starts_with_one_of(flag, {"-flto", "-fsanitize", "-include", "-frecord"});
-      })) {
-    return fail("a host flag would put the header's neutral names into the object");
+Result<Products> compile_tail(Workspace& workspace, const Stage& stage) {
+  const auto [flags, input, code, key] = TRY(read_job(workspace, stage));
+  auto found = find_header(workspace, key);
+  if (!found) {  // It may be in the making.
+    const Descriptor lock = TRY(workspace.store.lock(key, workspace.cancellation));
+    found = find_header(workspace, key);
   }
-  const HostCode code = TRY(split_host_code(TRY(read_file(input))));
-  const std::string compiled_header = TRY(find_or_build_header(workspace, flags, code.prefix));
+  const std::string compiled_header = TRY(found);
 
   // The object records its source's file name, so the tail keeps that.
   const std::string folder = TRY(workspace.scratch.make_subfolder());
@@ -194,13 +211,26 @@ Result<Products> compile_tail(Workspace& workspace, const Stage& stage, const st
 
 }  // namespace
 
-Result<Products> compile_with_host_header(Workspace& workspace, const Stage& stage) {
-  const Words& command = stage.command;
-  if (command.size() < 4 || !command[command.size() - 3].ends_with(".cudafe1.cpp") ||
-      !has_word(stage.inputs, command[command.size() - 3]) || contains(command.front(), "clang")) {
-    return fail("");
+void prepare_host_header(Workspace& workspace, const Stage& host_front_end, StageControl& control) {
+  for (const Stage& stage : workspace.plan().stages) {
+    if (!has_word(stage.inputs, host_front_end.outputs.front())) continue;
+    const auto job = read_job(workspace, stage);
+    const auto is_missing = [&] {
+      const auto known = workspace.cache.find(job->key);
+      return !known ||
+             (!known->files.empty() &&
+              !workspace.store.has_bulk(Decoder(known->content_of("digest")).get<Digest>()));
+    };
+    if (!job || !workspace.store.seen_before(job->key) || !is_missing() ||
+        !control.pass_and_wait_for_idle_slot())
+      return;
+    const auto lock = workspace.store.lock(job->key, workspace.cancellation);
+    if (lock && is_missing()) build_header(workspace, *job);
   }
-  auto products = compile_tail(workspace, stage, command[command.size() - 3]);
+}
+
+Result<Products> compile_with_host_header(Workspace& workspace, const Stage& stage) {
+  auto products = compile_tail(workspace, stage);
   if (products || products.error().message.empty()) return products;
   return fail("no precompiled host header: {}", products.error().message);
 }

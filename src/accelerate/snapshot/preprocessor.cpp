@@ -48,12 +48,13 @@ class KnownPrefix {
   }
 
   // After a full run. Costs two more runs, so it waits until it has seen the same prefix twice.
-  void learn(const Products& full) const {
+  void learn(const Products& full, StageControl& control) const {
     const auto split = split_preprocessed(full.content_of(base_name(stage_.outputs.front())));
     if (full.from_store || !split || !full.messages.empty() || full.dependencies.unrepeatable() ||
         !workspace_.store.seen_before(KeyBuilder("prefix").add(key_).add(split->prefix).key())) {
       return;
     }
+    if (workspace_.cache.find(key_) || !control.pass_and_wait_for_idle_slot()) return;
     workspace_.cache.find_or_make(key_, workspace_.cancellation,
                                   [&] { return record(full, *split); });
   }
@@ -163,7 +164,7 @@ class KnownPrefix {
 
 }  // namespace
 
-Result<Products> run_preprocessor(Workspace& workspace, const Stage& stage) {
+Result<Products> run_preprocessor(Workspace& workspace, const Stage& stage, StageControl& control) {
   const auto run_in_full = [&] {
     return run_through_store(workspace, stage, [&] { return run_as_planned(workspace, stage); });
   };
@@ -188,7 +189,7 @@ Result<Products> run_preprocessor(Workspace& workspace, const Stage& stage) {
     workspace.note("preprocessed in full: " + products.error().message);
   Products full = TRY(run_in_full());
   full.dependencies.merge(on_source);
-  prefix.learn(full);
+  prefix.learn(full, control);
   return full;
 }
 

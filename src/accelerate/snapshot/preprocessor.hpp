@@ -3,9 +3,10 @@
 #pragma once
 
 #include "accelerate/workspace.hpp"
+#include "plan/runner.hpp"
 
 namespace cukiln {
 
-Result<Products> run_preprocessor(Workspace& workspace, const Stage& stage);
+Result<Products> run_preprocessor(Workspace& workspace, const Stage& stage, StageControl& control);
 
 }  // namespace cukiln

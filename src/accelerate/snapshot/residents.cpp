@@ -51,6 +51,29 @@ std::uint64_t resident_memory(pid_t process) {
   return pages.value_or(0) * static_cast<std::uint64_t>(getpagesize());
 }
 
+// What a standby has copied for itself.
+std::uint64_t private_memory(std::int64_t process) {
+  const std::string table = read_file(fmt::format("/proc/{}/smaps_rollup", process)).value_or("");
+  const std::size_t at = table.find("Private_Dirty:");
+  return at == std::string::npos
+             ? 0
+             : 1024 * std::strtoull(&table[table.find(':', at) + 1], nullptr, 10);
+}
+
+std::uint64_t expected_memory_of(const std::string& address) {
+  return parse_number<std::uint64_t>(split(address, '-').back()).value_or(0);
+}
+
+std::set<std::string> list_addresses(const Store& store) {
+  const std::string stem = " @" + address_stem(store);
+  std::set<std::string> addresses;
+  for (const std::string& line : split(read_file("/proc/net/unix").value_or(""), '\n')) {
+    if (const std::size_t at = line.find(stem); at != std::string::npos)
+      addresses.insert(line.substr(at + 2));
+  }
+  return addresses;
+}
+
 std::optional<Resident> describe(const std::string& address) {
   const auto connection = connect_to(address);
   if (!connection) return std::nullopt;
@@ -64,9 +87,9 @@ std::optional<Resident> describe(const std::string& address) {
       read(connection->get(), &reply, sizeof reply) == sizeof reply) {
     resident.idle_seconds = static_cast<double>(reply.idle_nanoseconds) / 1e9;
     resident.compiles = reply.compiles;
+    resident.memory += private_memory(reply.standby_process);
   } else {
-    const auto expected = parse_number<std::uint64_t>(split(address, '-').back());
-    resident.memory = std::max(resident.memory, expected.value_or(0));
+    resident.memory = std::max(resident.memory, expected_memory_of(address));
   }
   return resident;
 }
@@ -91,14 +114,8 @@ Result<Descriptor> connect_to(const std::string& address) {
 }
 
 std::vector<Resident> list_residents(const Store& store) {
-  const std::string stem = " @" + address_stem(store);
-  std::set<std::string> addresses;
-  for (const std::string& line : split(read_file("/proc/net/unix").value_or(""), '\n')) {
-    if (const std::size_t at = line.find(stem); at != std::string::npos)
-      addresses.insert(line.substr(at + 2));
-  }
   std::vector<Resident> residents;
-  for (const std::string& address : addresses) {
+  for (const std::string& address : list_addresses(store)) {
     if (auto resident = describe(address)) residents.push_back(std::move(*resident));
   }
   return residents;
@@ -113,6 +130,21 @@ void stop_resident(const std::string& address) {
     if (process > 0 && read_file(fmt::format("/proc/{}/comm", process)) == "cukiln-snapshot\n") {
       kill(process, SIGKILL);
     }
+  }
+}
+
+void stop_resident_if_ready(const std::string& address) {
+  if (const auto resident = describe(address); resident && resident->idle_seconds)
+    stop_resident(address);
+}
+
+void ask_for_standby(const Store& store, const std::string& address, std::uint64_t limit) {
+  // Each is counted as if it had a standby of its own size. Asking them could take too long.
+  std::uint64_t total = 0;
+  for (const std::string& other : list_addresses(store)) total += 2 * expected_memory_of(other);
+  const hook::Request request = hook::Request::stand_by;
+  if (const auto connection = total <= limit ? connect_to(address) : fail("")) {
+    send(connection->get(), &request, sizeof request, MSG_NOSIGNAL);
   }
 }
 

@@ -33,6 +33,11 @@ std::vector<Resident> list_residents(const Store& store);
 // Compiles that it has already forked go on to their end.
 void stop_resident(const std::string& address);
 
+// The same, unless it is still reading its prefix for someone.
+void stop_resident_if_ready(const std::string& address);
+// Has it prepare its next child, if all snapshots would then still be well within `limit`.
+void ask_for_standby(const Store& store, const std::string& address, std::uint64_t limit);
+
 // Stops the longest idle until `wanted` more bytes fit within `limit`. False if they cannot.
 bool make_room(const Store& store, std::uint64_t wanted, std::uint64_t limit);
 

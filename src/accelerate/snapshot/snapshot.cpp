@@ -29,20 +29,7 @@ Environment snapshot_environment(const Workspace& workspace) {
 Result<hook::CompileReply> request_compile(const Descriptor& connection,
                                            const hook::CompileDescriptors& descriptors,
                                            const Cancellation& cancellation) {
-  hook::Request request = hook::Request::compile;
-  iovec data{&request, sizeof request};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof descriptors)> control{};
-  msghdr message{};
-  message.msg_iov = &data;
-  message.msg_iovlen = 1;
-  message.msg_control = control.data();
-  message.msg_controllen = control.size();
-  cmsghdr* rights = CMSG_FIRSTHDR(&message);
-  rights->cmsg_len = CMSG_LEN(sizeof descriptors);
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(rights), descriptors.data(), sizeof descriptors);
-  if (sendmsg(connection.get(), &message, MSG_NOSIGNAL) < 0)
+  if (!hook::send_request(connection.get(), hook::Request::compile, descriptors))
     return fail_system("reach", "a snapshot");
 
   std::array<pollfd, 2> watched{
@@ -131,6 +118,12 @@ std::string Snapshot::address(const Store& store) const {
 
 void Snapshot::stop(const Store& store) const { stop_resident(address(store)); }
 
+void Snapshot::stop_if_ready(const Store& store) const { stop_resident_if_ready(address(store)); }
+
+bool Snapshot::is_running(const Store& store) const {
+  return connect_to(address(store)).has_value();
+}
+
 Result<std::string> Snapshot::prepare_folder(const Workspace& workspace,
                                              std::string_view tail) const {
   std::string folder = TRY(workspace.scratch.make_subfolder());
@@ -180,7 +173,7 @@ Result<Products> Snapshot::run(Workspace& workspace, std::string_view tail) cons
   const Descriptor err = TRY(make_memory_file());
   const Descriptor record = TRY(make_memory_file());
   const auto reply = TRY(request_compile(
-      connection, {place.get(), out.get(), err.get(), record.get()}, workspace.cancellation));
+      connection, {place.get(), out.get(), err.get(), record.get(), -1}, workspace.cancellation));
   // Now that its true size is known.
   if (!was_running) make_room(workspace.store, 0, workspace.options.snapshot_memory);
 
@@ -203,6 +196,10 @@ Result<Products> Snapshot::run(Workspace& workspace, std::string_view tail) cons
   }
   check_module_id_repeats(products.content_of(hook::neutral_module_id), products.dependencies);
   if (was_running) workspace.reused("snapshot");
+  // With a host pass, that pass takes longer than this one, and needs the memory.
+  if (was_running && makes_device_code() && has_word(command_, "--gen_module_id_file")) {
+    ask_for_standby(workspace.store, address(workspace.store), workspace.options.snapshot_memory);
+  }
   return products;
 }
 

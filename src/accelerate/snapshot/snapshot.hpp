@@ -25,6 +25,8 @@ class Snapshot {
   // The same through the store.
   Result<Products> compile(Workspace& workspace, std::string_view tail) const;
   void stop(const Store& store) const;
+  void stop_if_ready(const Store& store) const;
+  [[nodiscard]] bool is_running(const Store& store) const;
 
   [[nodiscard]] const Words& command() const { return command_; }
   [[nodiscard]] std::string_view prefix() const { return prefix_; }

@@ -48,6 +48,13 @@ std::string first_error(std::string_view messages) {
   return std::string(take_line(rest));
 }
 
+// What the headers warn of on their own, they say in the kernel's compile too.
+bool has_other_messages(const Messages& module, const Messages& kernel) {
+  const Words lines = split(module.out + module.err, '\n');
+  return std::any_of(lines.begin(), lines.end(),
+                     [&](const std::string& line) { return !contains(kernel.err, line); });
+}
+
 // "file(line)", as the front end's messages give the place of `token`.
 std::string place_of(std::string_view tail, const Token& token) {
   LineMarker place;
@@ -89,7 +96,7 @@ Result<> LinkedCompile::read_tail() {
 Result<> LinkedCompile::check_toolkit() {
   const Words options = TRY(link_options(snapshot_.command()));
   link_command_ = {workspace_.options.cukiln_program, link_command,
-                   TRY(find_jit_linker(workspace_.plan_variables().get("TOP"))), ""};
+                   TRY(find_jit_linker(workspace_.plan().variables.get("TOP"))), ""};
   link_command_.insert(link_command_.end(), options.begin(), options.end());
   return {};
 }
@@ -199,14 +206,14 @@ Result<Products> LinkedCompile::module_for(const Forwarders& forwarders, const C
   const Digest key = KeyBuilder("compiled template").add(snapshot.key()).add(tail).key();
   // A result with no files says why there can be no module.
   return workspace_.cache.find_or_make(key, workspace_.cancellation, [&]() -> Result<Products> {
+    // From now on these headers' kernels are likely to be linked, so the plain snapshot makes room.
+    if (!snapshot.is_running(workspace_.store)) snapshot_.stop_if_ready(workspace_.store);
     auto module = snapshot.run(workspace_, tail);
     if (!module) return module;
     const std::string_view code = module->content_of(neutral_device_code);
     auto sound = check_no_state(code, symbol);
     if (mentions_forwarder_position(code)) sound = fail("it asks for its caller's position");
-    if (!module->messages.empty())
-      sound = fail("it has a message for its caller: {}", first_error(module->messages.err));
-    module->messages = {"", sound ? "" : sound.error().message};
+    if (!sound) module->messages = {"", sound.error().message};
     std::erase_if(module->files,
                   [&](const ProducedFile& file) { return !sound || file.name != neutral_ir; });
     return module;
@@ -231,6 +238,9 @@ Result<std::optional<std::vector<Products>>> LinkedCompile::gather_modules(
     if (refused_forms.contains(*form)) continue;
     auto module = module_for(forwarders, *site, symbol);
     TRY(workspace_.cancellation.check());
+    if (module && !module->files.empty() && has_other_messages(module->messages, kernel.messages)) {
+      module = fail("it has a message for its caller");
+    }
     const bool is_cheap = module && costs_.of(site->family()).state != State::costly &&
                           std::max(0.0, module->cpu_seconds - std::min(kernel.cpu_seconds,
                                                                        longest_baseline_seconds)) <
