@@ -30,14 +30,15 @@ Snapshot kernel_snapshot(const Snapshot& plain) {
   return plain.with_command(std::move(command), given_module_id(), {neutral_ir});
 }
 
-// A module's IR is stored optimised: 60 KB instead of 5 MB, which links in a sixth of the time.
+// At -O0, cicc only inlines what it must. That IR links in under half the time of the raw IR, and
+// still gives nvcc's machine code, which optimised IR does not: its sums are already reassociated.
 Snapshot module_snapshot(const Snapshot& plain) {
   Words command = plain.command();
   std::erase(command, "--gen_module_id_file");
-  command.insert(command.end(), {"--device-c", "-olto", neutral_ir, "-gen-opt-lto",
+  command.insert(command.end(), {"--device-c", "-lto", "-gen-opt-lto", "-O0",
                                  "--gen_device_file_name", neutral_device_code});
   return plain.with_command(std::move(command), std::string(template_module_id),
-                            {neutral_ir, neutral_device_code}, with_weak_definitions);
+                            {neutral_device_code}, with_weak_definitions);
 }
 
 // From a front end's messages, or from an Error, whose first line is its own.
@@ -215,7 +216,7 @@ Result<Products> LinkedCompile::module_for(const Forwarders& forwarders, const C
     if (mentions_forwarder_position(code)) sound = fail("it asks for its caller's position");
     if (!sound) module->messages = {"", sound.error().message};
     std::erase_if(module->files,
-                  [&](const ProducedFile& file) { return !sound || file.name != neutral_ir; });
+                  [&](const ProducedFile& file) { return !sound || file.name != neutral_output; });
     return module;
   });
 }
@@ -274,13 +275,13 @@ Result<Products> LinkedCompile::link(Products kernel, const std::vector<Products
   const std::string folder = TRY(workspace_.scratch.make_subfolder());
   Words command = link_command_;
   const std::string output = command[3] = folder + "/linked.ptx";
-  const auto add_input = [&](const Products& products) {
+  const auto add_input = [&](std::string_view ir) {
     command.push_back(fmt::format("{}/{}.ltoir", folder, command.size()));
-    return write_file(command.back(), products.content_of(neutral_ir));
+    return write_file(command.back(), ir);
   };
-  TRY(add_input(kernel));
+  TRY(add_input(kernel.content_of(neutral_ir)));
   for (const Products& module : modules) {
-    TRY(add_input(module));
+    TRY(add_input(module.content_of(neutral_output)));
     kernel.dependencies.merge(module.dependencies);
   }
   Environment extra;
