@@ -29,6 +29,14 @@ bool is_named_by(const char* variable, const char* path) {
   return value != nullptr && path != nullptr && std::strcmp(value, path) == 0;
 }
 
+// CUDA 13.5 opens its input by an absolute path, in a folder that only getcwd knows.
+const char* without_neutral_folder(const char* path) {
+  const std::size_t size = std::strlen(neutral_folder);
+  const bool is_inside =
+      path != nullptr && std::strncmp(path, neutral_folder, size) == 0 && path[size] == '/';
+  return is_inside && is_snapshot() ? path + size + 1 : path;
+}
+
 // Everything that precedes an open. Returns the path to open.
 const char* prepare_open(int folder, const char* path, int flags) {
   if (is_named_by(replaced_variable, path)) path = find_variable(replacement_variable);
@@ -55,6 +63,7 @@ int mode_argument(int flags, va_list arguments) {
 }
 
 FILE* open_stream(const char* path, const char* mode) {
+  path = without_neutral_folder(path);
   if (is_snapshot() && std::strcmp(path, neutral_input) == 0) return open_snapshot_input();
   const bool writes = *mode == 'w' || std::strchr(mode, '+') != nullptr;
   const int flags = (writes ? O_WRONLY : O_RDONLY) | (*mode == 'a' ? O_APPEND : 0);
@@ -63,6 +72,7 @@ FILE* open_stream(const char* path, const char* mode) {
 }
 
 int stat_path(int folder, const char* path, void* status, int flags) {
+  path = without_neutral_folder(path);
   record(Event::looked_at, path, folder);
   return static_cast<int>(syscall(SYS_newfstatat, folder, path, status, flags));
 }

@@ -179,7 +179,8 @@ Result<std::string> Forwarders::module_tail(const CallSite& site, const std::str
       "__cukiln_body({parameters}) {{ {checks}{directives} {call}; }}\n"
       "# 2 \"{file}\" 3\n"
       "namespace __cukiln {{ template <unsigned long long Form, class R, class L, class... A> "
-      "__inline__ __attribute__((always_inline)) __attribute__((device)) R call(A&&... a) {{ return "
+      "__inline__ __attribute__((always_inline)) __attribute__((device)) R call(A&&... a) {{ "
+      "return "
       "::__cukiln_body(static_cast<A&&>(a)...); }}\n"
       "template __attribute__((device)) {result} call< {types} >({parameters}); }}\n",
       fmt::arg("source", neutral_source), fmt::arg("line", call_line),

@@ -37,6 +37,12 @@ Snapshot module_snapshot(const Snapshot& plain) {
   std::erase(command, "--gen_module_id_file");
   command.insert(command.end(), {"--device-c", "-lto", "-gen-opt-lto", "-O0",
                                  "--gen_device_file_name", neutral_device_code});
+  // Up to sm_90, these two take seconds on code that nothing has simplified, and the link runs them
+  // anyway. Later targets have another optimiser, which does not know the options.
+  if (std::atoi(replace_all(word_after(command, "-arch"), "compute_", "").c_str()) < 100) {
+    command.insert(command.end(), {"--Xopt", "-disable-DeadStoreEliminationPass", "--Xopt",
+                                   "-disable-AggressiveDCEPass"});
+  }
   return plain.with_command(std::move(command), std::string(template_module_id),
                             {neutral_device_code}, with_weak_definitions);
 }

@@ -45,7 +45,7 @@ bool only_for_front_end(std::string_view flag) {
                           "-m64",
                           "-tused",
                           "-O3",
-                          
+
                           "--allow_managed",
                           "--static-host-stub",
                           "--device-hidden-visibility",
