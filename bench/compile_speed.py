@@ -72,14 +72,16 @@ def both_kinds(
 
 
 def tilelang() -> Iterator[Row]:
-    for release, form in (
-        ("2025", workloads.shared_library),
-        ("current", workloads.tilelang_cubin),
-    ):
+    for release in ("2025", "current"):
         with Bench(tools.default_nvcc()) as bench:
             kernels = workloads.tilelang_kernels(release, WARM_UPS + MEASURED, bench.folder)
         case = f"new kernel from TileLang ({release})"
-        yield from new_kernels(case, kernels.sources, form, kernels.includes)
+        yield from new_kernels(case, kernels.sources, workloads.shared_library, kernels.includes)
+        if release == "current":
+            case += ", its own `--cubin` command"
+            yield from new_kernels(
+                case, kernels.sources, workloads.tilelang_cubin, kernels.includes
+            )
 
 
 def tilegen_command(bench: Bench, variant: int, tile: str = TILE_SHAPES[0]) -> list[str]:

@@ -172,6 +172,7 @@ Result<std::string> Forwarders::module_tail(const CallSite& site, const std::str
         "decltype({1})>::value); return {1}",
         result, call);
   }
+  // cicc heeds always_inline only on an inline function, and a later inlining changes the code.
   return fmt::format(
       "# 1 \"{source}\" 2\n# 1 \"{file}\" 3\n{declarations}{module_checks}{context}\n# {line}  "
       "\"{file}\"\n"
