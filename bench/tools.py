@@ -12,6 +12,7 @@ TILEGEN = ROOT / "bench/tilegen"
 TILELANG_PYTHON = TOOLS / "tilelang/bin/python"
 TILELANG_2025 = TOOLS / "tilelang-2025"
 PEERS = TOOLS / "peers/bin"
+TRITONS = {"3.4": TOOLS / "triton-3.4", "current": TOOLS / "triton-current"}
 TOOLKITS = {
     "12.8": TOOLS / "cuda-12.8/bin/nvcc",
     "13.0": TOOLS / "cuda-13.0/nvidia/cu13/bin/nvcc",

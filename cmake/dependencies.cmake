@@ -6,6 +6,8 @@ find_path(EXPECTED_INCLUDE tl/expected.hpp REQUIRED)
 find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
 find_path(JSON_INCLUDE nlohmann/json.hpp REQUIRED)
 find_path(CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
+find_path(RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
+find_path(PROTOZERO_INCLUDE protozero/pbf_writer.hpp REQUIRED)
 find_library(ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
 find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
 find_library(ELF_LIBRARY NAMES libelf.a elf REQUIRED)
@@ -19,7 +21,7 @@ find_path(DEMANGLE_INCLUDE llvm/Demangle/Demangle.h HINTS "${demangle_folder}/..
 add_library(third_party INTERFACE)
 target_include_directories(third_party SYSTEM INTERFACE
   "${FMT_INCLUDE}" "${EXPECTED_INCLUDE}" "${XXHASH_INCLUDE}" "${JSON_INCLUDE}" "${CLI11_INCLUDE}"
-  "${DEMANGLE_INCLUDE}")
+  "${RAPIDJSON_INCLUDE}" "${PROTOZERO_INCLUDE}" "${DEMANGLE_INCLUDE}")
 target_link_libraries(third_party INTERFACE
   "${DEMANGLE_LIBRARY}" "${ELF_LIBRARY}" "${ZSTD_LIBRARY}" "${ZLIB_LIBRARY}" Threads::Threads
   ${CMAKE_DL_LIBS})

@@ -1,21 +1,32 @@
-# Preloaded into other programs, so it brings no C++ runtime and no sanitizer.
-file(GLOB hook_sources CONFIGURE_DEPENDS hook/*.cpp)
-add_library(cukiln_hook MODULE ${hook_sources})
-target_include_directories(cukiln_hook PRIVATE .)
-target_compile_options(cukiln_hook PRIVATE
-  -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden -fno-sanitize=all
-  -U_FORTIFY_SOURCE)
-target_link_options(cukiln_hook PRIVATE -fno-sanitize=all -s -Wl,--as-needed,-z,now,-z,defs)
-target_link_libraries(cukiln_hook PRIVATE ${CMAKE_DL_LIBS})
-set(hook_library "${CMAKE_CURRENT_BINARY_DIR}/libcukiln_hook.so")
-set_source_files_properties(cache/hook_library.cpp PROPERTIES
-  COMPILE_DEFINITIONS "CUKILN_HOOK_LIBRARY=\"${hook_library}\""
-  OBJECT_DEPENDS "${hook_library}")
+# Preloaded into other programs, so they bring no C++ runtime and no sanitizer.
+function(add_preloaded_library name folder)
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  add_library(${name} MODULE ${sources})
+  target_include_directories(${name} PRIVATE .)
+  target_compile_options(${name} PRIVATE
+    -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden -fno-sanitize=all
+    -U_FORTIFY_SOURCE)
+  target_link_options(${name} PRIVATE -fno-sanitize=all -s -Wl,--as-needed,-z,now,-z,defs)
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS} rt)
+endfunction()
+add_preloaded_library(cukiln_hook hook)
+add_preloaded_library(cukiln_gather hook/gather)
+
+# For a source that uses EMBED_FILE on the given files.
+function(embeds source)
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${ARGN}" COMPILE_DEFINITIONS
+    "CUKILN_SOURCE_FOLDER=\"${PROJECT_SOURCE_DIR}\";CUKILN_BUILD_FOLDER=\"${CMAKE_CURRENT_BINARY_DIR}\"")
+endfunction()
+file(GLOB page_files "${PROJECT_SOURCE_DIR}/web/*")
+file(GLOB python_files "${PROJECT_SOURCE_DIR}/python/cukiln/_recording/*.py")
+embeds(cache/hook_library.cpp "${CMAKE_CURRENT_BINARY_DIR}/libcukiln_hook.so")
+embeds(profile/gathering.cpp "${CMAKE_CURRENT_BINARY_DIR}/libcukiln_gather.so" ${python_files})
+embeds(report/page.cpp ${page_files})
 
 # tests/test_layers.py holds the order of the layers.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(REMOVE_ITEM sources ${hook_sources})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+list(FILTER sources EXCLUDE REGEX "^hook/")
 add_library(cukiln_core STATIC ${sources})
-add_dependencies(cukiln_core cukiln_hook)
+add_dependencies(cukiln_core cukiln_hook cukiln_gather)
 target_include_directories(cukiln_core PUBLIC .)
 target_link_libraries(cukiln_core PUBLIC third_party)

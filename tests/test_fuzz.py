@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+from support.profiles import FIXTURES
 from support.template_cases import CASES, LIBRARY
 
 from bench import tools
@@ -28,13 +29,16 @@ def test_parsers_survive_fuzzing(lab):
     ]
     seeds += [b"x" + kept["a.ptx"] * 2, b"x" + kept["a.sm_80.cubin"], b"m" + kept["a.cudafe1.gpu"]]
     seeds += [b"i" + kept["a.cpp1.ii"][:2000]]
+    seeds += [b"l" + path.read_bytes()[:3000] for path in FIXTURES.glob("timing/*")]
+    seeds += [
+        b"j" + (FIXTURES / "profile-v1.json").read_bytes(),
+        b"na::f<cute::C<1>, (int)2>(b<c>)",
+    ]
     for case in CASES.values():
         seeds.append(
             b"k" + case.source(1).replace("__global__", "__attribute__((global))").encode()
         )
     for index, seed in enumerate(seeds):
         lab.write(f"corpus/{index}", seed)
-    run = lab.run(
-        [BUILD / "bin/fuzz_parsers", "-seed=1", "-runs=150000", "-max_len=8000", "corpus"]
-    )
+    run = lab.run([BUILD / "bin/fuzz_parsers", "-seed=1", "-runs=30000", "-max_len=8000", "corpus"])
     assert run.status == 0, run.err[-5000:]

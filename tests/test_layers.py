@@ -8,10 +8,11 @@ from bench.tools import ROOT
 LEVELS = [
     ["hook"],
     ["base"],
-    ["toolchain", "store"],
+    ["toolchain", "store", "timeline"],
     ["formats"],
     ["plan", "cache"],
-    ["accelerate"],
+    ["accelerate", "profile"],
+    ["report"],
     ["api"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LEVELS) for folder in folders}

@@ -1,9 +1,51 @@
 #include <CLI/CLI.hpp>
 
 #include "commands.hpp"
+#include "profile/views.hpp"
+#include "profile_commands.hpp"
 #include "terminal.hpp"
 
 namespace cukiln {
+namespace {
+
+void add_table_options(CLI::App& app, SummaryOptions& options) {
+  app.add_option("--top", options.top, "Rows in each table (default: what fits one screen)")
+      ->check(CLI::PositiveNumber);
+  app.add_flag("--full-names", options.full_names, "Do not shorten names");
+}
+
+void add_profile_options(CLI::App& app, ProfileCommand& command) {
+  app.add_option("--from", command.logs, "Read timing logs or saved profiles; - is standard input");
+  app.add_option("--json", command.json_path, "Write the profile as JSON");
+  app.add_option("--trace", command.trace_path, "Write a Perfetto trace");
+  app.add_option("--html", command.html_path,
+                 "Write a page with a timeline, flame graph and tables");
+  add_table_options(app, command.summary);
+  app.add_option("--view", command.summary.views, "Show only these tables")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(view_keys()));
+  app.add_flag("--by-total", command.summary.by_total, "Rank by inclusive time, not by self time");
+  app.add_flag("--stages-only", command.options.stages_only, "Time nvcc's stages, with no detail");
+  app.add_flag("--passes", command.options.passes, "Also time the LLVM passes inside cicc");
+  app.add_flag("--all-names", command.options.all_names, "Keep the full names of short spans too");
+  app.add_flag("--use-store", command.options.use_store,
+               "Time the stages of `cukiln nvcc` instead");
+  app.add_flag("--calibrate", command.options.calibrate,
+               "Measure the cost of tracing, with an untraced run");
+}
+
+// What follows `--`, or a subcommand's first word if that is no option, is another program's.
+Words take_command(Words& own) {
+  if (own.size() < 2 || !is_one_of(own[0], {"run", "profile"})) return {};
+  const auto end =
+      own[1].starts_with('-') ? std::find(own.begin(), own.end(), "--") : own.begin() + 1;
+  Words command(end != own.end() && *end == "--" ? end + 1 : end, own.end());
+  own.erase(end, own.end());
+  return command;
+}
+
+}  // namespace
 
 int run_command(const Words& words) {
   const Environment environment = Environment::current();
@@ -35,6 +77,26 @@ int run_command(const Words& words) {
     status = compile_batch(environment, database, jobs > 0 ? jobs : job_limit(environment));
   });
 
+  ProfileCommand profile_command;
+  auto* profile = add("profile", "Show where a compile's or a build's time goes",
+                      "profile --html k.html -- nvcc -c k.cu");
+  add_profile_options(*profile, profile_command);
+  profile->callback([&] {
+    profile_command.command = command;
+    status = run_profile(profile_command);
+  });
+
+  DiffCommand diff_command;
+  auto* diff = add("diff", "Show what changed between two profiles",
+                   "diff old.json new.json --fail-over 10%");
+  diff->add_option("old", diff_command.before, "A profile or a timing log")->required();
+  diff->add_option("new", diff_command.after, "Another")->required();
+  diff->add_option("--fail-over", diff_command.limit,
+                   "Exit with 1 if the total grew by more: 10% or 1.5s");
+  diff->add_option("--json", diff_command.json_path, "Write the changes as JSON");
+  add_table_options(*diff, diff_command.summary);
+  diff->callback([&] { status = run_diff(diff_command); });
+
   bool as_json = false;
   auto* stats = add("stats", "Show the store's counters and its snapshots", "stats --json");
   stats->add_flag("--json", as_json, "Print JSON");
@@ -53,12 +115,8 @@ int run_command(const Words& words) {
     status = stop_snapshots(settings);
   });
 
-  // What follows `run` is another program's command line, and no option of cukiln's.
   Words own(words.begin() + (words.empty() ? 0 : 1), words.end());
-  if (own.size() > 1 && own[0] == "run" && (own[1] == "--" || !own[1].starts_with('-'))) {
-    command.assign(own.begin() + (own[1] == "--" ? 2 : 1), own.end());
-    own.resize(1);
-  }
+  command = take_command(own);
   if (own.empty()) own.emplace_back("--help");
   if (own[0] != "doctor")
     std::for_each(settings.complaints.begin(), settings.complaints.end(), complain);

@@ -5,6 +5,8 @@
 
 #include "api/journal.hpp"
 #include "base/stopwatch.hpp"
+#include "hook/gather/protocol.hpp"
+#include "profile_commands.hpp"
 #include "signals.hpp"
 #include "terminal.hpp"
 #include "toolchain/locate.hpp"
@@ -13,7 +15,6 @@ namespace cukiln {
 namespace {
 
 constexpr int deepest_nesting = 8;
-constexpr int not_found_status = 127;
 
 // Page faults are half of a cache hit's time. This keeps freed memory for reuse, and makes the heap
 // of huge pages where the kernel offers them.
@@ -31,6 +32,8 @@ void prepare_heap() {
   madvise(end + to_boundary, 15 * huge_page, MADV_HUGEPAGE);
 }
 
+}  // namespace
+
 Result<Exit> run_real_compiler(const CompileRequest& request) {
   Command command{{request.nvcc}, request.environment};
   command.arguments.insert(command.arguments.end(), request.arguments.begin(),
@@ -41,15 +44,8 @@ Result<Exit> run_real_compiler(const CompileRequest& request) {
                 request.nvcc);
   }
   command.environment.set(nesting_variable, std::to_string(depth + 1));
-  // SIGTERM lets nvcc remove its temporary files.
-  const pid_t child = TRY(spawn(command, {.signal_when_orphaned = SIGTERM}));
-  forward_signals_to(child);
-  const Exit exit = wait_for_exit(child);
-  forward_signals_to(0);
-  return exit;
+  return run_in_foreground(command);
 }
-
-}  // namespace
 
 int launch(const std::string& compiler, Words arguments) {
   const Stopwatch stopwatch;
@@ -65,6 +61,9 @@ int launch(const std::string& compiler, Words arguments) {
   }
 
   const CompileRequest request{*nvcc, std::move(arguments), std::move(environment)};
+  if (request.environment.find(gather::parts_variable) &&
+      !request.environment.find(gather::inside_variable))
+    return profile_as_part(request, settings);
   Cancellation& cancellation = cancel_on_signals();
   const CompileReport report = contains(base_name(*nvcc), "nvcc")
                                    ? compile(request, settings, cancellation)
@@ -76,9 +75,8 @@ int launch(const std::string& compiler, Words arguments) {
     complain(exit.error().message);
     return not_found_status;
   }
-  record_compile(request, settings, report, stopwatch.seconds(),
-                 exit->signal != 0 ? 128 + exit->signal : exit->status);
-  return exit->signal != 0 ? end_by_signal(exit->signal) : exit->status;
+  record_compile(request, settings, report, stopwatch.seconds(), exit->shell_status());
+  return end_as(*exit);
 }
 
 }  // namespace cukiln

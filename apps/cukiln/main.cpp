@@ -3,7 +3,10 @@
 #include "accelerate/templates/lto_link.hpp"
 #include "base/file.hpp"
 #include "commands.hpp"
+#include "hook/gather/protocol.hpp"
 #include "launcher.hpp"
+#include "profile/gathering.hpp"
+#include "profile_commands.hpp"
 #include "terminal.hpp"
 
 namespace cukiln {
@@ -21,6 +24,15 @@ int dispatch(const Words& words) {
     return launch(words[1], {words.begin() + 2, words.end()});
   if (words.size() > 1 && words[1] == link_command)
     return exit_status_of(link_to_ptx({words.begin() + 2, words.end()}));
+  if (words.size() > 2 && words[1] == gather::one_compile_command) {
+    const Environment environment = Environment::current();
+    return profile_as_part({words[2], {words.begin() + 3, words.end()}, environment},
+                           read_settings(environment));
+  }
+  if (words.size() > 1 && words[1] == gather::library_command)
+    return exit_status_of(write_all(STDOUT_FILENO, gather_library_image(), "standard output"));
+  if (words.size() > 1 && words[1] == gather_command)
+    return print_gathered({words.begin() + 2, words.end()});
   return run_command(words);
 }
 

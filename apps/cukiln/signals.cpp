@@ -38,9 +38,14 @@ Cancellation& cancel_on_signals() {
   return cancellation;
 }
 
-void forward_signals_to(pid_t child) {
+Result<Exit> run_in_foreground(const Command& command) {
+  // SIGTERM lets it remove its temporary files.
+  const pid_t child = TRY(spawn(command, {.signal_when_orphaned = SIGTERM}));
   forward_to = child;
-  if (child > 0 && received != 0) kill(child, received);
+  if (received != 0) kill(child, received);
+  const Exit exit = wait_for_exit(child);
+  forward_to = 0;
+  return exit;
 }
 
 int received_signal() { return received; }

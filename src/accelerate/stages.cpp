@@ -9,13 +9,6 @@
 namespace cukiln {
 namespace {
 
-Result<Products> write_dependency_file(const NvccArguments& arguments, const Stage& stage) {
-  Words texts;
-  for (const std::string& input : stage.inputs) texts.push_back(TRY(read_file(input)));
-  TRY(write_file(stage.outputs.front(), TRY(make_dependency_file(texts, arguments))));
-  return Products{};
-}
-
 // For a faster way that may decline: its reason is noted, and the planned way is taken.
 Result<Products> or_as_planned(Workspace& workspace, const Stage& stage, Result<Products> faster) {
   if (faster) return faster;
@@ -25,7 +18,8 @@ Result<Products> or_as_planned(Workspace& workspace, const Stage& stage, Result<
 
 Result<Products> run_stage(Workspace& workspace, const NvccArguments& arguments, const Stage& stage,
                            StageControl& control) {
-  if (stage.kind == StageKind::dependency_file) return write_dependency_file(arguments, stage);
+  if (stage.kind == StageKind::dependency_file)
+    return write_dependency_file(arguments, stage).map([] { return Products{}; });
   if (arguments.keeps_intermediates()) {
     workspace.note("--keep asks for nvcc's own intermediate files, so nothing is reused");
     return run_behind_gate(workspace, stage, control);

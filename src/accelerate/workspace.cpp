@@ -20,15 +20,20 @@ Workspace::Workspace(const Store& store, const Environment& environment,
       options(std::move(options)),
       hook_path_(hook_library.shared_path()) {}
 
-Environment Workspace::tool_environment() const {
-  Environment result = environment;
-  for (const auto& [name, value] : plan_.variables.variables()) result.set(name, value);
-  result.set("LD_PRELOAD", std::string(trim(hook_path_ + " " + environment.get("LD_PRELOAD"))));
+Environment tool_environment(Environment result, const Plan& plan, const ScratchFolder& scratch,
+                             const std::string& hook_path, bool to_terminal) {
+  for (const auto& [name, value] : plan.variables.variables()) result.set(name, value);
+  result.set("LD_PRELOAD", std::string(trim(hook_path + " " + result.get("LD_PRELOAD"))));
+  result.set(hook::tool_variable, "1");
   result.set("TMPDIR", scratch.path());
   // Where ccache stands in for the host compiler, its hits would hide what a stage reads.
   result.set("CCACHE_DISABLE", "1");
-  if (options.to_terminal) result.set(hook::terminal_variable, "1");
+  if (to_terminal) result.set(hook::terminal_variable, "1");
   return result;
+}
+
+Environment Workspace::tool_environment() const {
+  return cukiln::tool_environment(environment, plan_, scratch, hook_path_, options.to_terminal);
 }
 
 Result<ToolRun> Workspace::observe(const Words& command, const Environment& extra,

@@ -51,7 +51,6 @@ class Workspace {
   // Call it before any stage runs.
   void use_plan(const Plan& plan) { plan_ = plan; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
-  // The user's variables, the plan's, and those that load the hook library.
   [[nodiscard]] Environment tool_environment() const;
 
   // Runs a tool under the recorder, whatever its exit status.
@@ -75,6 +74,10 @@ class Workspace {
   mutable std::mutex mutex_;
   Findings findings_;
 };
+
+// The user's variables, the plan's, and those that load the hook library.
+Environment tool_environment(Environment result, const Plan& plan, const ScratchFolder& scratch,
+                             const std::string& hook_path, bool to_terminal);
 
 // Adds what reaches a compiler without its asking: the loader's and the locale's variables.
 void add_ambient_variables(const Environment& environment, KeyBuilder& key);

@@ -7,9 +7,9 @@
 #include <thread>
 
 #include "accelerate/snapshot/source_prefix.hpp"
-#include "accelerate/templates/token_range.hpp"
 #include "api/settings.hpp"
 #include "formats/shell_words.hpp"
+#include "formats/token_range.hpp"
 #include "toolchain/nvcc_arguments.hpp"
 
 namespace cukiln {

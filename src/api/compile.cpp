@@ -1,25 +1,13 @@
 #include "api/compile.hpp"
 
-#include <sys/stat.h>
-
 #include "accelerate/stages.hpp"
 #include "accelerate/verify.hpp"
 #include "api/miss_reason.hpp"
+#include "api/plan_steps.hpp"
 #include "cache/hook_library.hpp"
 
 namespace cukiln {
 namespace {
-
-Result<> deliver(const std::vector<ProducedFile>& files) {
-  for (const ProducedFile& file : files) {
-    struct stat status {};
-    if (lstat(file.name.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-      return fail("the output {} is not a regular file", file.name);
-    }
-    TRY(publish_file(file.name, file.content, file.executable ? 0777 : 0666));
-  }
-  return {};
-}
 
 Result<CompileReport> serve(Products products) {
   TRY(deliver(products.files));
@@ -27,31 +15,18 @@ Result<CompileReport> serve(Products products) {
 }
 
 Result<Plan> ask_for_plan(Workspace& workspace, const CompileRequest& request) {
-  Words command{request.nvcc, "--dryrun"};
-  command.insert(command.end(), request.arguments.begin(), request.arguments.end());
   Environment extra;
   extra.set(nesting_variable, "1");
-  ToolRun run = TRY(workspace.observe(command, extra));
-  if (!run.finished.exit.succeeded()) return fail("nvcc refuses the command");
-  if (!run.finished.messages.out.empty()) return fail("nvcc has something to print");
+  ToolRun run = TRY(workspace.observe(dryrun_command(request.nvcc, request.arguments), extra));
   workspace.depend_on(run.recording.dependencies);
-  return parse_plan(run.finished.messages.err);
-}
-
-Messages in_nvcc_order(const Plan& plan, const std::vector<Messages>& by_stage, bool verbose) {
-  Messages messages{"", plan.warnings};
-  for (std::size_t i = 0; i < by_stage.size(); ++i) {
-    if (verbose) messages.err += plan.stages[i].transcript;
-    messages.append(by_stage[i]);
-  }
-  if (verbose) messages.err += plan.closing_transcript;
-  return messages;
+  return plan_from_dryrun(run.finished);
 }
 
 // With --keep the stages write in the user's folders. What a failed run has added there goes away.
 Result<std::vector<Messages>> run_stages(const Plan& plan, JobSlots& slots,
                                          Cancellation& cancellation, Workspace& workspace,
-                                         const NvccArguments& arguments) {
+                                         const NvccArguments& arguments,
+                                         const StageWrapper& around_stage) {
   Words new_files;
   for (const Stage& stage : plan.stages) {
     std::copy_if(stage.outputs.begin(), stage.outputs.end(), std::back_inserter(new_files),
@@ -59,7 +34,8 @@ Result<std::vector<Messages>> run_stages(const Plan& plan, JobSlots& slots,
   }
   auto messages =
       run_plan(plan, slots, cancellation, [&](const Stage& stage, StageControl& control) {
-        return run_accelerated(workspace, arguments, stage, control);
+        const auto run = [&] { return run_accelerated(workspace, arguments, stage, control); };
+        return around_stage ? around_stage(stage, run) : run();
       });
   for (const std::string& path : messages ? Words{} : new_files) std::remove(path.c_str());
   return messages;
@@ -80,12 +56,10 @@ Result<CompileReport> build(const CompileRequest& request, const Settings& setti
   if (!arguments.keeps_intermediates()) TRY(confine_to(scratch->path(), plan));
   workspace.use_plan(plan);
   Products products;
-  products.messages =
-      in_nvcc_order(plan, TRY(run_stages(plan, slots, cancellation, workspace, arguments)),
-                    arguments.has("verbose"));
-  for (const Delivery& delivery : plan.deliveries) {
-    products.files.push_back(TRY(read_produced_file(delivery.made_at, delivery.destination)));
-  }
+  products.messages = in_nvcc_order(
+      plan, TRY(run_stages(plan, slots, cancellation, workspace, arguments, request.around_stage)),
+      arguments.has("verbose"));
+  products.files = TRY(read_deliveries(plan));
   const Words verdict =
       settings.verify ? verify_against_nvcc(workspace, request.nvcc, arguments, plan) : Words{};
   TRY(cancellation.check());
@@ -106,21 +80,6 @@ Result<CompileReport> build(const CompileRequest& request, const Settings& setti
   }
   return CompileReport{Outcome::compiled, "", std::move(findings.reused), std::move(findings.notes),
                        std::move(products.messages)};
-}
-
-Result<> check_can_be_planned(const NvccArguments& arguments) {
-  TRY(arguments.check_supported());
-  // Its purpose is a reproducible path in debug information, and cukiln's scratch folder has none.
-  if (arguments.has("objdir-as-tempdir") &&
-      (arguments.has("debug") || arguments.has("device-debug") ||
-       std::any_of(arguments.options().begin(), arguments.options().end(),
-                   [](const NvccOption& option) {
-                     return is_one_of(option.name, {"compiler-options", "?"}) &&
-                            contains(option.value, "-g");
-                   }))) {
-    return fail("--objdir-as-tempdir with debug information is left to nvcc");
-  }
-  return {};
 }
 
 Result<CompileReport> try_compile(const CompileRequest& request, const Settings& settings,

@@ -8,10 +8,15 @@
 
 namespace cukiln {
 
+// Called from several threads.
+using StageWrapper =
+    std::function<Result<Messages>(const Stage&, const std::function<Result<Messages>()>& run)>;
+
 struct CompileRequest {
   std::string nvcc;  // The real one.
   Words arguments;
   Environment environment;
+  StageWrapper around_stage{};
 };
 
 enum class Outcome : std::uint8_t { hit, compiled, passthrough };

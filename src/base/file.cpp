@@ -39,14 +39,17 @@ Result<Descriptor> make_memory_file(std::string_view content) {
   return file;
 }
 
-Result<std::string> read_whole(const Descriptor& file, std::string_view name) {
+Result<std::string> read_whole(const Descriptor& file, std::string_view name, std::size_t limit) {
   struct stat status {};
   if (fstat(file.get(), &status) != 0) return fail_system("read", name);
+  const auto too_large = [&] { return fail("{} holds more than {}", name, format_size(limit)); };
+  if (static_cast<std::size_t>(status.st_size) > limit) return too_large();
   // Pipes and the files in /proc report no size.
   std::string data(status.st_size > 0 ? static_cast<std::size_t>(status.st_size) + 1 : 4096, '\0');
   std::size_t done = 0;
   for (;;) {
-    if (done == data.size()) data.resize(done * 2);
+    if (done > limit) return too_large();
+    if (done == data.size()) data.resize(std::min(done * 2 - 1, limit) + 1);
     const ssize_t count =
         S_ISREG(status.st_mode)
             ? pread(file.get(), &data[done], data.size() - done, static_cast<off_t>(done))

@@ -45,8 +45,9 @@ Result<Descriptor> open_file(const std::string& path, int flags, mode_t mode = 0
 Result<Descriptor> make_memory_file(std::string_view content = {});
 
 Result<std::string> read_file(const std::string& path);
-// Reads from the start, wherever the descriptor's offset is.
-Result<std::string> read_whole(const Descriptor& file, std::string_view name);
+// Reads from the start, wherever the descriptor's offset is. Fails past `limit` bytes.
+Result<std::string> read_whole(const Descriptor& file, std::string_view name,
+                               std::size_t limit = SIZE_MAX);
 Result<> write_all(int descriptor, std::string_view data, std::string_view name);
 Result<> write_file(const std::string& path, std::string_view data, mode_t mode = 0666);
 

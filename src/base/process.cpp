@@ -1,7 +1,6 @@
 #include "base/process.hpp"
 
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -98,11 +97,13 @@ Exit wait_for_exit(pid_t child) {
   while (wait4(child, &status, 0, &usage) < 0) {
     if (errno != EINTR) return {.status = 127};
   }
-  const auto seconds = [](const timeval& time) {
-    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
-  };
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-          seconds(usage.ru_utime) + seconds(usage.ru_stime)};
+          cpu_seconds_of(usage), static_cast<std::uint64_t>(usage.ru_maxrss) * 1024};
+}
+
+double cpu_seconds_of(const rusage& usage) {
+  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+         static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }
 
 Result<Finished> run_captured(const Command& command, const Cancellation& cancellation,

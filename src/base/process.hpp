@@ -1,6 +1,7 @@
 // Starting programs and collecting what they print.
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <csignal>
@@ -43,8 +44,10 @@ struct Exit {
   int status = 0;
   int signal = 0;
   double cpu_seconds = 0;
+  std::uint64_t peak_memory = 0;  // Of its largest process.
 
   [[nodiscard]] bool succeeded() const { return status == 0 && signal == 0; }
+  [[nodiscard]] int shell_status() const { return signal != 0 ? 128 + signal : status; }
   [[nodiscard]] std::string describe() const;
 };
 
@@ -55,6 +58,7 @@ struct Finished {
 
 Result<pid_t> spawn(const Command& command, const SpawnOptions& options = {});
 Exit wait_for_exit(pid_t child);
+double cpu_seconds_of(const rusage& usage);
 
 // Runs to the end with no input. Cancellation sends `stop_signal` and yields an error.
 Result<Finished> run_captured(const Command& command, const Cancellation& cancellation,

@@ -11,6 +11,10 @@ namespace cukiln {
 
 std::optional<std::string> demangle(const std::string& symbol);
 
+// The qualified name that a symbol starts with, up to its first template arguments. Unlike
+// demangling, it takes no longer for a longer symbol.
+std::string leading_name(std::string_view symbol);
+
 // The arguments of the first template in a demangled name: {"a", "b<c, d>"} for "f<a, b<c, d>>(e)".
 std::optional<Words> template_arguments(std::string_view name);
 

@@ -42,8 +42,10 @@ const char* prepare_open(int folder, const char* path, int flags) {
   if (is_named_by(replaced_variable, path)) path = find_variable(replacement_variable);
   if (is_named_by(gated_variable, path)) {
     const int gate = open_directly(find_variable(gate_variable), O_RDONLY | O_CLOEXEC);
+    note_time(gate_reached_slot);
     while (flock(gate, LOCK_SH) != 0 && errno == EINTR) {
     }
+    note_time(gate_passed_slot);
     close(gate);
   }
   // A file that is only appended to is some wrapper's log, not a product of the compile.
@@ -65,6 +67,8 @@ int mode_argument(int flags, va_list arguments) {
 FILE* open_stream(const char* path, const char* mode) {
   path = without_neutral_folder(path);
   if (is_snapshot() && std::strcmp(path, neutral_input) == 0) return open_snapshot_input();
+  if (FILE* paced = is_named_by(paced_variable, path) ? open_paced_input(path) : nullptr)
+    return paced;
   const bool writes = *mode == 'w' || std::strchr(mode, '+') != nullptr;
   const int flags = (writes ? O_WRONLY : O_RDONLY) | (*mode == 'a' ? O_APPEND : 0);
   static auto* const real = next_definition<FILE*(const char*, const char*)>("fopen");

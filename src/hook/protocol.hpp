@@ -21,8 +21,16 @@ constexpr const char* replaced_variable = "CUKILN_HOOK_REPLACED";        // Open
 constexpr const char* replacement_variable = "CUKILN_HOOK_REPLACEMENT";  // ...opens this one.
 constexpr const char* gated_variable = "CUKILN_HOOK_GATED";  // Opening this path waits...
 constexpr const char* gate_variable = "CUKILN_HOOK_GATE";    // ...for a shared lock on this one.
+constexpr const char* paced_variable = "CUKILN_HOOK_PACED";  // Read this path line by line...
+constexpr const char* pace_log_variable = "CUKILN_HOOK_PACE_LOG";  // ...with the times in this one.
+constexpr const char* tool_variable = "CUKILN_HOOK_TOOL";          // End with the parent.
 constexpr const char* idle_variable = "CUKILN_HOOK_IDLE";  // Be a snapshot, idle this many seconds.
 constexpr const char* store_variable = "CUKILN_HOOK_STORE";  // A snapshot leaves with this folder.
+
+// The pace log is an array of monotonic nanoseconds, or 0 for what has not happened.
+constexpr std::size_t gate_reached_slot = 0;
+constexpr std::size_t gate_passed_slot = 1;
+constexpr std::size_t first_line_slot = 2;
 
 // What changes when a file does. The change time cannot be set back.
 struct Stamp {

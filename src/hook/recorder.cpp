@@ -52,7 +52,7 @@ bool names_a_path(Event event) {
 __attribute__((constructor)) void start() {
   if (is_snapshot()) {
     begin_snapshot();
-  } else if (find_variable(record_variable) != nullptr) {
+  } else if (find_variable(tool_variable) != nullptr) {
     // Killing cukiln must also end the tools that its tools started.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
   }

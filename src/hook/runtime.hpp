@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdio>
+#include <ctime>
 
 #include "hook/protocol.hpp"
 
@@ -22,6 +23,17 @@ void record(Event event, const char* text, int folder = AT_FDCWD);
 void record_search(const char* program);
 void record_loaded_libraries();
 void record_to(int descriptor);
+
+inline std::int64_t read_clock(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return nanoseconds(now);
+}
+
+// Writes the time into the pace log, if there is one and the slot is empty.
+void note_time(std::size_t slot);
+// Null for any but the first call, and if the file cannot be mapped.
+FILE* open_paced_input(const char* path);
 
 bool is_snapshot();
 // Detaches from the process that started the snapshot.

@@ -40,12 +40,6 @@ struct Input {
   bool pauses = false;
 };
 
-std::int64_t read_clock(clockid_t clock) {
-  timespec now{};
-  clock_gettime(clock, &now);
-  return nanoseconds(now);
-}
-
 std::string_view map_file(int descriptor) {
   const off_t size = lseek(descriptor, 0, SEEK_END);
   if (size <= 0) return {};

@@ -47,4 +47,10 @@ Result<std::string> make_dependency_file(const Words& preprocessed_texts,
   return rule;
 }
 
+Result<> write_dependency_file(const NvccArguments& arguments, const Stage& stage) {
+  Words texts;
+  for (const std::string& input : stage.inputs) texts.push_back(TRY(read_file(input)));
+  return write_file(stage.outputs.front(), TRY(make_dependency_file(texts, arguments)));
+}
+
 }  // namespace cukiln

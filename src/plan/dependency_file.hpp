@@ -3,12 +3,13 @@
 
 #include <string>
 
-#include "base/result.hpp"
+#include "plan/plan.hpp"
 #include "toolchain/nvcc_arguments.hpp"
 
 namespace cukiln {
 
 Result<std::string> make_dependency_file(const Words& preprocessed_texts,
                                          const NvccArguments& arguments);
+Result<> write_dependency_file(const NvccArguments& arguments, const Stage& stage);
 
 }  // namespace cukiln

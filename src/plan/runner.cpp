@@ -89,6 +89,11 @@ class Runner {
       return runner_.cancellation_.check();
     }
 
+    void pass_early() override {
+      const std::lock_guard lock(runner_.mutex_);
+      runner_.pass(own_);
+    }
+
     Result<> pass_and_wait_for_idle_slot() override {
       std::unique_lock lock(runner_.mutex_);
       Progress& progress = runner_.progress_[own_];

@@ -17,6 +17,9 @@ class StageControl {
 
   // Gives up this stage's job slot for good, and waits until the stage `index` has passed.
   virtual Result<> finish_after(std::size_t index) = 0;
+  // Declares this stage's outputs complete, so that later stages start. A failure after that still
+  // fails the plan. Any thread may call it.
+  virtual void pass_early() = 0;
   // Declares this stage passed, and returns when a slot is free that no other stage wants. For work
   // that only later compiles gain from. The stage must not fail afterwards.
   virtual Result<> pass_and_wait_for_idle_slot() = 0;

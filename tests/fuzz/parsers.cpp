@@ -11,6 +11,15 @@
 #include "formats/mangled_name.hpp"
 #include "formats/preprocessed.hpp"
 #include "formats/ptx.hpp"
+#include "formats/short_name.hpp"
+#include "profile/logs/readers.hpp"
+#include "profile/nvcc/origins.hpp"
+#include "profile/nvcc/source_clock.hpp"
+#include "profile/profile_json.hpp"
+#include "profile/python/pass_samples.hpp"
+#include "report/page.hpp"
+#include "report/perfetto.hpp"
+#include "report/terminal_summary.hpp"
 #include "store/entry.hpp"
 
 namespace cukiln {
@@ -22,14 +31,42 @@ void read_kernel(std::string_view code) {
   if (const auto outline = outline_tail(tokens)) {
     (void)Forwarders("", outline->must_be_new).kernel_tail(tail, find_call_sites(tokens, *outline));
   }
+  read_own_source(tail);
   index_headers(code);
   with_weak_definitions(code);
+}
+
+void report_on(const Result<Profile>& profile) {
+  if (!profile) return;
+  terminal_summary(*profile, {});
+  to_perfetto(profile->timeline);
+  to_page({"", {}, {}, profile->timeline, Views(profile->timeline).all()});
+}
+
+void read_own_source(std::string_view text) {
+  TextTable texts;
+  std::vector<Span> spans{
+      {.name = texts.add("Wrapping up")},
+      {.name = texts.add("Wrapping up"), .parent = 0},
+      {.detail = texts.add("f [f<1>]"), .kind = SpanKind::instantiation, .parent = 1}};
+  find_origins(
+      read_own_code(text), [](Nanoseconds) { return 1U; }, texts, spans);
+  SourceClock::from_sizes(text, {{0, 0}, {9, text.size()}}).add_header_spans(9, true, texts, spans);
 }
 
 void parse(char choice, std::string_view text) {
   switch (choice) {
     case 'k':
       return read_kernel(text);
+    case 'l':
+      return report_on(read_log(std::string(text)));
+    case 'j':
+      return report_on(profile_from_json(text));
+    case 'n':
+      short_name(text, 40);
+      leading_name(text);
+      pass_run_by(text);
+      return;
     case 's':
       split_source(text);
       repeat_poison_pragmas(text);

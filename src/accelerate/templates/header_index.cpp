@@ -1,8 +1,8 @@
 #include "accelerate/templates/header_index.hpp"
 
-#include "accelerate/templates/token_range.hpp"
 #include "base/codec.hpp"
 #include "base/text.hpp"
+#include "formats/token_range.hpp"
 
 namespace cukiln {
 namespace {

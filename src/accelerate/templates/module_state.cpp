@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "accelerate/templates/token_range.hpp"
 #include "base/text.hpp"
 #include "formats/mangled_name.hpp"
+#include "formats/token_range.hpp"
 
 namespace cukiln {
 namespace {

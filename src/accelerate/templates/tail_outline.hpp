@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "accelerate/templates/token_range.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "formats/token_range.hpp"
 
 namespace cukiln {
 

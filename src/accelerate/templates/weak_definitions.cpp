@@ -1,7 +1,7 @@
 #include "accelerate/templates/weak_definitions.hpp"
 
-#include "accelerate/templates/token_range.hpp"
 #include "base/text.hpp"
+#include "formats/token_range.hpp"
 
 namespace cukiln {
 namespace {

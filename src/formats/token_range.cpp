@@ -1,4 +1,4 @@
-#include "accelerate/templates/token_range.hpp"
+#include "formats/token_range.hpp"
 
 #include "base/text.hpp"
 

@@ -1,0 +1,5 @@
+"""cukiln from Python."""
+
+from cukiln._profile import Profile, Row, profile
+
+__all__ = ["Profile", "Row", "profile"]

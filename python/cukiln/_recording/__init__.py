@@ -1,0 +1,1 @@
+"""What runs inside a profiled Python process. The cukiln program carries a copy of it."""

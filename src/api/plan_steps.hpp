@@ -1,0 +1,22 @@
+// The steps around a plan that an accelerated compile and a profiled one share.
+#pragma once
+
+#include "cache/result_cache.hpp"
+#include "plan/plan.hpp"
+#include "toolchain/nvcc_arguments.hpp"
+
+namespace cukiln {
+
+// Fails, with the reason, for a command that is left to nvcc.
+Result<> check_can_be_planned(const NvccArguments& arguments);
+
+Words dryrun_command(const std::string& nvcc, const Words& arguments);
+Result<Plan> plan_from_dryrun(const Finished& dryrun);
+
+// What nvcc would print for the first stages of the plan, or for all.
+Messages in_nvcc_order(const Plan& plan, const std::vector<Messages>& by_stage, bool verbose);
+
+Result<std::vector<ProducedFile>> read_deliveries(const Plan& plan);
+Result<> deliver(const std::vector<ProducedFile>& files);
+
+}  // namespace cukiln

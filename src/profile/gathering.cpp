@@ -1,0 +1,101 @@
+#include "profile/gathering.hpp"
+
+#include <map>
+
+#include "base/embed.hpp"
+#include "base/process.hpp"
+#include "hook/gather/protocol.hpp"
+#include "profile/nvcc/compile_record.hpp"
+#include "profile/profile_json.hpp"
+#include "profile/python/event_log.hpp"
+
+namespace cukiln {
+
+EMBED_FILE(gather_library_image, CUKILN_BUILD_FOLDER "/libcukiln_gather.so")
+EMBED_FILE(python_start_up, CUKILN_SOURCE_FOLDER "/python/cukiln/_recording/sitecustomize.py")
+EMBED_FILE(python_events, CUKILN_SOURCE_FOLDER "/python/cukiln/_recording/events.py")
+EMBED_FILE(python_triton_hooks, CUKILN_SOURCE_FOLDER "/python/cukiln/_recording/triton_hooks.py")
+
+namespace {
+
+// A build of a thousand files would otherwise have a hundred million spans.
+constexpr Nanoseconds shortest_in_a_build = 250'000;
+
+}  // namespace
+
+Result<Gathering> Gathering::begin(const Environment& environment) {
+  Gathering gathering;
+  gathering.scratch_ = TRY(ScratchFolder::create(environment));
+  gathering.library_ = TRY(make_memory_file(gather_library_image()));
+  // Under a name of its own, so that it hides no cukiln package that the program imports.
+  const std::string package = gathering.folder() + "/python/_cukiln_recording";
+  TRY(make_folders(package));
+  TRY(write_file(folder_of(package) + "/sitecustomize.py", python_start_up()));
+  TRY(write_file(package + "/events.py", python_events()));
+  TRY(write_file(package + "/triton_hooks.py", python_triton_hooks()));
+  return gathering;
+}
+
+Environment Gathering::with_hooks(Environment environment, const ProfileOptions& options) const {
+  const auto prepend = [&](const char* name, const std::string& path) {
+    const std::string others = environment.get(name);
+    environment.set(name, others.empty() ? path : path + ":" + others);
+  };
+  prepend("LD_PRELOAD", library_.shared_path());
+  prepend("PYTHONPATH", folder() + "/python");
+  // AddressSanitizer refuses to start if it is not the first library.
+  prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
+  environment.set(gather::parts_variable, folder());
+  environment.set(gather::program_variable, own_program());
+  environment.set(gather::options_variable, options.encode());
+  environment.unset(gather::inside_variable);
+  return environment;
+}
+
+Result<> leave_part(const std::string& folder, Profile profile, const ProfileOptions& options) {
+  if (!options.all_names) drop_short_spans(profile.timeline, shortest_in_a_build);
+  return publish_file(fmt::format("{}/{}.json", folder, random_name()),
+                      profile_to_json(profile, false));
+}
+
+Profile gather_parts(const std::string& folder, Nanoseconds began, Nanoseconds ended) {
+  Profile whole;
+  whole.is_live = true;
+  whole.began = began;
+  for (const std::string& name : list_folder(folder)) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    if (name.ends_with(".events")) {
+      whole.include(read_event_log(read_file(path).value_or(""),
+                                   read_file(path + ".samples").value_or(""), ended),
+                    -began);
+    } else if (name.ends_with(".json")) {
+      const auto part = read_file(path).and_then(profile_from_json);
+      if (part) whole.include(*part, part->began - began);
+      if (!part) whole.note("A compile is missing: " + part.error().message);
+    }
+  }
+  // Each compile's tracks stay together, and the compiles come in the order of their starts.
+  std::map<std::string, Nanoseconds> starts;
+  std::vector<Track>& tracks = whole.timeline.tracks;
+  for (const Track& track : tracks) {
+    Nanoseconds& start = starts.try_emplace(track.group, longest_time).first->second;
+    if (!track.spans.empty() && track.spans.front().kind != SpanKind::summary)
+      start = std::min(start, track.spans.front().start);
+  }
+  std::stable_sort(tracks.begin(), tracks.end(), [&](const Track& left, const Track& right) {
+    return starts[left.group] < starts[right.group];
+  });
+  std::stable_sort(whole.stages.begin(), whole.stages.end(),
+                   [](const StageRun& left, const StageRun& right) {
+                     return left.start_seconds < right.start_seconds;
+                   });
+  if (tracks.empty()) {
+    whole.note(
+        "No compile ran. Compilers that are statically linked, remote or started with a cleared "
+        "environment are not seen.");
+  }
+  whole.close_at(ended - began);
+  return whole;
+}
+
+}  // namespace cukiln

@@ -1,0 +1,147 @@
+// Timing logs in JSON, read as a stream: what came before a cut still counts.
+#if defined(__SSE2__) && !defined(CUKILN_SANITIZED)  // Its aligned loads pass a text's end.
+#define RAPIDJSON_SSE2
+#endif
+#include <rapidjson/filereadstream.h>
+#include <rapidjson/reader.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "profile/logs/readers.hpp"
+#include "profile/logs/trace_events.hpp"
+
+namespace cukiln {
+namespace {
+
+// The names of its methods are RapidJSON's.
+class LogHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, LogHandler> {
+ public:
+  explicit LogHandler(Nanoseconds shortest_named) : trace_(shortest_named) {}
+
+  bool StartObject() {
+    const bool is_event =
+        path_.size() == 1 ? path_[0] == element : path_.size() == 2 && path_[0] == "traceEvents";
+    if (is_event) {
+      event_depth_ = path_.size() + 1;
+      event_.name.clear();  // Their memory is used again.
+      event_.detail.clear();
+      event_ = {std::move(event_.name), std::move(event_.detail), 0, 0, 0, {}, {}, false};
+    }
+    return enter("");
+  }
+
+  bool EndObject(unsigned /*members*/) {
+    if (path_.size() == event_depth_) {
+      trace_.add(event_);
+      event_depth_ = 0;
+    }
+    path_.pop_back();
+    return true;
+  }
+
+  bool StartArray() { return enter(element); }
+
+  bool EndArray(unsigned /*elements*/) {
+    path_.pop_back();
+    return true;
+  }
+
+  bool Key(const char* text, unsigned size, bool /*copy*/) {
+    path_.back().assign(text, size);
+    event_.is_sum |= is_argument() && path_.back() == "avg ms";
+    return true;
+  }
+
+  bool String(const char* text, unsigned size, bool /*copy*/) {
+    if (path_.empty()) return true;
+    const std::string& key = path_.back();
+    if (is_argument() && (key == "detail" || key == "name")) event_.detail.assign(text, size);
+    if (is_field() && key == "name") event_.name.assign(text, size);
+    if (is_field() && key == "ph") event_.type = text[0];
+    if (key == "name" && mlir_row_) {  // MLIR writes it after the times and before the children.
+      mlir_row_->name.assign(text, size);
+      mlir_row_->indent = path_.size();
+      mlir_rows_.push_back(*std::exchange(mlir_row_, std::nullopt));
+    }
+    return true;
+  }
+
+  bool Double(double value) {
+    if (path_.empty()) return true;
+    const std::string& key = path_.back();
+    if (is_field()) {
+      if (key == "ts") event_.start = value;
+      if (key == "dur") event_.duration = value;
+      if (key == "pid") event_.process = value;
+      if (key == "tid") event_.thread = value;
+    } else if (path_.size() > 1 && path_[path_.size() - 2] == "wall") {
+      if (key == "duration") mlir_row_ = MlirRow{"", to_seconds(from_seconds(value))};
+      if (key == "percentage" && mlir_row_) mlir_row_->percent = value;
+    }
+    return true;
+  }
+
+  bool Int(int value) { return Double(value); }
+  bool Uint(unsigned value) { return Double(value); }
+  bool Int64(std::int64_t value) { return Double(static_cast<double>(value)); }
+  bool Uint64(std::uint64_t value) { return Double(static_cast<double>(value)); }
+
+  Profile finish() {
+    if (mlir_rows_.empty()) return trace_.finish();
+    Profile profile = mlir_report(mlir_rows_, std::nullopt);
+    profile.formats = {"mlir-timing-json"};
+    return profile;
+  }
+
+ private:
+  static constexpr const char* element = "[";
+
+  bool enter(const char* key) {
+    path_.emplace_back(key);
+    return path_.size() <= deepest_json;
+  }
+
+  [[nodiscard]] bool is_field() const { return path_.size() == event_depth_; }
+  [[nodiscard]] bool is_argument() const {
+    return event_depth_ > 0 && path_.size() == event_depth_ + 1 &&
+           path_[event_depth_ - 1] == "args";
+  }
+
+  Words path_;  // The current key of each open object.
+  std::size_t event_depth_ = 0;
+  TraceEvent event_;
+  TraceBuilder trace_;
+  std::optional<MlirRow> mlir_row_;
+  std::vector<MlirRow> mlir_rows_;
+};
+
+}  // namespace
+
+Result<JsonLog> read_json_log(const char* text) {
+  LogHandler handler(0);
+  rapidjson::StringStream stream(text);
+  const rapidjson::ParseResult result =
+      rapidjson::Reader().Parse<rapidjson::kParseStopWhenDoneFlag | rapidjson::kParseNanAndInfFlag>(
+          stream, handler);
+  if (result.Code() == rapidjson::kParseErrorTermination)
+    return fail("its JSON nests more than {} deep", deepest_json);
+  return JsonLog{handler.finish(), result.IsError() ? result.Offset() : stream.Tell(),
+                 !result.IsError()};
+}
+
+Profile read_trace_stream(const Descriptor& pipe, Nanoseconds shortest_named) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(
+      fdopen(fcntl(pipe.get(), F_DUPFD_CLOEXEC, 0), "r"), std::fclose);
+  std::vector<char> buffer(std::size_t{1} << 18U);
+  LogHandler handler(shortest_named);
+  if (file) {
+    rapidjson::FileReadStream stream(file.get(), buffer.data(), buffer.size());
+    rapidjson::Reader().Parse(stream, handler);
+  }
+  while (read(pipe.get(), buffer.data(), buffer.size()) > 0) {
+  }
+  return handler.finish();
+}
+
+}  // namespace cukiln

@@ -1,0 +1,94 @@
+// Tells the formats apart. A file may hold several, with other output in between.
+#include "profile/logs/log_text.hpp"
+#include "profile/logs/readers.hpp"
+
+namespace cukiln {
+namespace {
+
+constexpr std::size_t longest_text_line = 1U << 20U;
+
+bool may_be_json(std::string_view line) {
+  line = trim(line);
+  if (line.empty()) return false;
+  // Unlike "[3/8] Building".
+  const std::string_view inside = trim(line.substr(1));
+  return line[0] == '[' ? inside.empty() || inside[0] == '{'
+                        : contains("{}],\"", line.substr(0, 1));
+}
+
+// The lines that may be JSON, from the first that opens a document, without their prefixes.
+std::string json_among(const Words& lines) {
+  std::string json;
+  std::optional<LinePrefix> prefix;
+  for (const std::string& line : lines) {
+    if (!prefix) {
+      const std::string_view text = trim(line);
+      std::size_t at = std::min(line.find("{\""), line.find("[{"));
+      if (at == std::string::npos && (text.ends_with('[') || text.ends_with('{')))
+        at = line.find_last_of("[{");
+      if (at == std::string::npos) continue;
+      prefix.emplace(line.substr(0, at));
+    }
+    if (const std::string_view own = prefix->strip(line); may_be_json(own))
+      json.append(own).push_back('\n');
+  }
+  return json;
+}
+
+// Returns whether the documents reach the end of the text.
+Result<bool> read_documents(const std::string& text, Profile& profile) {
+  bool unbroken = true;
+  for (std::size_t at = 0; (at = text.find_first_not_of(" \t\r\n", at)) != std::string::npos;) {
+    JsonLog log = TRY(read_json_log(&text[at]));
+    if (!log.profile.formats.empty()) {
+      if (!log.is_whole) log.profile.note("The JSON is cut short. All before the cut is counted.");
+      profile.append(std::move(log.profile));
+    }
+    at += log.length;
+    if (!log.is_whole) {
+      at = text.find('\n', at);
+      unbroken &= text.find_first_not_of(" \t\r\n", at) == std::string::npos;
+    }
+  }
+  return unbroken;
+}
+
+}  // namespace
+
+Profile laid_out_profile(const std::string& format, Timeline timeline, double total_seconds) {
+  Profile profile;
+  profile.formats = {format};
+  profile.total_seconds = total_seconds;
+  profile.timeline = std::move(timeline);
+  std::erase_if(profile.timeline.tracks, [](const Track& track) { return track.spans.empty(); });
+  for (Track& track : profile.timeline.tracks) lay_out(track.spans, 0);
+  return profile;
+}
+
+Result<Profile> read_log(std::string bytes) {
+  const std::string text = TRY(decode_log(std::move(bytes)));
+  Profile profile;
+  // A trace of hundreds of megabytes is read in place, and never cut into lines.
+  if (may_be_json(std::string_view(text).substr(0, 64)) && TRY(read_documents(text, profile)) &&
+      !profile.formats.empty()) {
+    return profile;
+  }
+  profile = {};
+  Words lines;
+  for (std::string_view rest = text; !rest.empty();) lines.push_back(take_clean_line(rest));
+  TRY(read_documents(json_among(lines), profile));
+  std::erase_if(lines, [](const std::string& line) { return line.size() > longest_text_line; });
+  for (const auto reader :
+       {read_pass_tables, read_gcc_report, read_nvcc_csv, read_ptxas_messages, read_ninja_log}) {
+    if (Profile part = reader(lines); !part.formats.empty()) profile.append(std::move(part));
+  }
+  if (profile.formats.empty()) {
+    return fail(
+        "it is not a timing log. cukiln reads MLIR's timing, LLVM's -time-passes, clang's "
+        "-ftime-trace, gcc's -ftime-report, nvcc's --time and --fdevice-time-trace, ptxas -v, "
+        ".ninja_log and its own profiles");
+  }
+  return profile;
+}
+
+}  // namespace cukiln

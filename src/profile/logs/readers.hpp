@@ -1,0 +1,48 @@
+// One reader for each kind of timing log. docs/profile-logs.md gives their counting rules.
+// Each takes what it knows from a text, and gives a profile with no formats if there is nothing.
+#pragma once
+
+#include "base/file.hpp"
+#include "profile/profile.hpp"
+
+namespace cukiln {
+
+// A row of MLIR's report, in either of its forms.
+struct MlirRow {
+  std::string name;
+  double seconds = 0;
+  double percent = 0;
+  std::size_t indent = 0;
+};
+
+// `stated_total` is from the report's heading, for when the Total row is cut off.
+Profile mlir_report(const std::vector<MlirRow>& rows, std::optional<double> stated_total);
+
+// MLIR's and LLVM's tables, which look alike and come mixed.
+Profile read_pass_tables(const Words& lines);
+Profile read_gcc_report(const Words& lines);
+Profile read_nvcc_csv(const Words& lines);
+Profile read_ptxas_messages(const Words& lines);
+Profile read_ninja_log(const Words& lines);
+
+struct JsonLog {
+  Profile profile;
+  std::size_t length = 0;  // Of the part that was read.
+  bool is_whole = false;
+};
+
+constexpr std::size_t deepest_json = 256;
+
+// A Chrome trace or MLIR's JSON. `text` ends at a null character, and may go on after the document.
+Result<JsonLog> read_json_log(const char* text);
+
+// Reads to the end of a pipe. Spans shorter than `shortest_named` keep their family's name only.
+Profile read_trace_stream(const Descriptor& pipe, Nanoseconds shortest_named);
+
+// Every report in a file's bytes, whatever their formats.
+Result<Profile> read_log(std::string bytes);
+
+// For a log that gives durations only: one track, with each span after the one before.
+Profile laid_out_profile(const std::string& format, Timeline timeline, double total_seconds);
+
+}  // namespace cukiln

@@ -1,0 +1,84 @@
+#include "profile/nvcc/source_clock.hpp"
+
+#include "formats/preprocessed.hpp"
+
+namespace cukiln {
+
+SourceClock::SourceClock(std::string_view text, std::vector<Nanoseconds> times)
+    : times_(std::move(times)) {
+  std::size_t depth = 0;
+  unsigned number = 0;
+  while (!text.empty() && own_lines_.size() < times_.size()) {
+    const Nanoseconds time = times_[own_lines_.size()];
+    const auto marker = parse_line_marker(take_line(text));
+    own_lines_.push_back(depth == 0 && !marker ? number : 0);
+    number = marker ? marker->line : number + 1;
+    if (!marker) continue;
+    if (main_file_.empty()) main_file_ = marker->file;
+    if (marker->enters() && !marker->file.empty()) {
+      changes_.push_back({time, marker->file});
+      ++depth;
+    } else if (marker->returns() && depth > 0) {
+      changes_.push_back({time, {}});
+      --depth;
+    }
+  }
+}
+
+SourceClock SourceClock::from_sizes(std::string_view text,
+                                    const std::vector<std::pair<Nanoseconds, std::size_t>>& sizes) {
+  std::vector<Nanoseconds> times;
+  std::size_t offset = 0;
+  for (std::size_t i = 1; i < sizes.size(); ++i) {
+    const auto [earlier, from] = sizes[i - 1];
+    const auto [later, to] = sizes[i];
+    for (; offset < std::min(to, text.size());
+         offset = std::min(text.find('\n', offset), text.size()) + 1) {
+      const double part = static_cast<double>(offset - from) / static_cast<double>(to - from);
+      times.push_back(earlier + from_seconds(part * to_seconds(later - earlier)));
+    }
+  }
+  if (!sizes.empty()) times.push_back(sizes.back().first);
+  return {text, std::move(times)};
+}
+
+void SourceClock::add_header_spans(Nanoseconds end, bool sampled, TextTable& texts,
+                                   std::vector<Span>& spans) const {
+  if (times_.empty()) return;
+  std::vector<std::size_t> open;
+  const auto enter = [&](Nanoseconds time, std::string_view file) {
+    open.push_back(spans.size());
+    spans.push_back(
+        {.start = time, .name = texts.add(file), .kind = SpanKind::header, .sampled = sampled});
+  };
+  const auto leave = [&](Nanoseconds time) {
+    spans[open.back()].duration = time - spans[open.back()].start;
+    open.pop_back();
+  };
+  enter(times_.front(), main_file_);
+  for (const Change& change : changes_) {
+    if (change.entered.empty()) {
+      leave(change.time);
+    } else {
+      enter(change.time, change.entered);
+    }
+  }
+  while (!open.empty()) leave(end_of_text().value_or(end));
+}
+
+std::optional<Nanoseconds> SourceClock::end_of_text() const {
+  if (times_.size() <= own_lines_.size()) return std::nullopt;
+  return times_[own_lines_.size()];
+}
+
+std::optional<Nanoseconds> SourceClock::end_of_last_header() const {
+  if (changes_.empty() || !changes_.back().entered.empty()) return std::nullopt;
+  return changes_.back().time;
+}
+
+unsigned SourceClock::own_line_at(Nanoseconds time) const {
+  const std::size_t after = std::upper_bound(times_.begin(), times_.end(), time) - times_.begin();
+  return after > 0 && after <= own_lines_.size() ? own_lines_[after - 1] : 0;
+}
+
+}  // namespace cukiln

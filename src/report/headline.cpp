@@ -1,0 +1,98 @@
+#include "report/headline.hpp"
+
+#include <cmath>
+
+#include "base/result.hpp"
+#include "formats/short_name.hpp"
+#include "profile/views.hpp"
+#include "timeline/coverage.hpp"
+
+namespace cukiln {
+namespace {
+
+constexpr std::size_t steps_shown = 4;
+
+std::string percent(double part, double whole) {
+  return fmt::format("{:.1f}%", whole > 0 ? 100 * part / whole : 0);
+}
+
+std::string totals(const Profile& profile, const Coverage& coverage) {
+  const double total = profile.total_seconds;
+  std::string text = format_seconds(total);
+  if (const auto rest = profile.unattributed_seconds) {
+    text += profile.is_live ? fmt::format(", {} named", percent(total - *rest, total))
+                            : fmt::format(", of which {} ({}) is in no named row",
+                                          format_seconds(*rest), percent(*rest, total));
+  }
+  if (!profile.is_live) return fmt::format("{}; read as {}.", text, join(profile.formats, " + "));
+  text +=
+      fmt::format(", {} in a header, template, function or pass", percent(coverage.entity, total));
+  if (coverage.sampled > 0) text += fmt::format(" ({} sampled)", percent(coverage.sampled, total));
+  return text + ".";
+}
+
+// The longest steps, in their order.
+std::string describe_path(const std::vector<PathStep>& path) {
+  std::vector<Nanoseconds> durations;
+  durations.reserve(path.size());
+  for (const PathStep& step : path) durations.push_back(step.duration);
+  std::sort(durations.rbegin(), durations.rend());
+  const Nanoseconds shortest = durations[std::min(steps_shown, path.size()) - 1];
+  Words steps;
+  for (const PathStep& step : path) {
+    if (step.duration >= shortest && steps.size() < steps_shown) {
+      steps.push_back(fmt::format("{} {}", short_path(step.name, 32),
+                                  format_seconds(to_seconds(step.duration))));
+    }
+  }
+  const std::size_t more = path.size() - steps.size();
+  return fmt::format("Critical path: {}{}.", join(steps, " > "),
+                     more > 0 ? fmt::format(", and {} shorter", more) : "");
+}
+
+}  // namespace
+
+std::string format_seconds(double seconds) {
+  const double size = std::abs(seconds);
+  if (size < 0.1) return fmt::format("{:.1f} ms", seconds * 1000);
+  return fmt::format("{:.{}f} s", seconds, size < 10 ? 2 : size < 100 ? 1 : 0);
+}
+
+Words headline(const Profile& profile) {
+  const Coverage coverage = coverage_of(profile.timeline.tracks);
+  Words lines{totals(profile, coverage)};
+  if (profile.exit_status != 0)
+    lines.front().insert(0, fmt::format("Ended with status {} after ", profile.exit_status));
+  if (coverage.parallel > 0.01 * profile.total_seconds) {
+    lines.push_back(fmt::format("Work ran in parallel, so self times add up to {} more than that.",
+                                format_seconds(coverage.parallel)));
+  }
+  if (const auto path = critical_path(profile); path.size() > 1)
+    lines.push_back(describe_path(path));
+  if (const auto& cost = profile.measuring) {
+    lines.push_back(fmt::format(
+        "Measuring cost {}{} of CPU: {} against {} untraced{}.", cost->is_estimate ? "about " : "",
+        format_seconds(cost->cpu_seconds - cost->untraced_cpu_seconds),
+        format_seconds(cost->cpu_seconds), format_seconds(cost->untraced_cpu_seconds),
+        cost->is_estimate ? " (an estimate)" : ""));
+  }
+  return lines;
+}
+
+Words remarks(const Profile& profile) {
+  std::vector<Advice> advice = profile.advice;
+  std::stable_sort(advice.begin(), advice.end(), [](const Advice& left, const Advice& right) {
+    return left.saving_seconds > right.saving_seconds;
+  });
+  Words lines;
+  for (const Advice& one : advice) {
+    const char* label = one.kind == "inference" ? "Inference"
+                        : one.saving_seconds    ? "Estimate"
+                                                : "Advice";
+    lines.push_back(fmt::format("{}: {}", label, one.text));
+  }
+  for (const std::string& note : profile.notes) lines.push_back("Note: " + note);
+  return lines;
+}
+
+}  // namespace cukiln

@@ -1,0 +1,16 @@
+// The sentences that open a report, on the terminal and on the page.
+#pragma once
+
+#include "profile/profile.hpp"
+
+namespace cukiln {
+
+// The total and how much of it is explained, the critical path, and the cost of measuring.
+Words headline(const Profile& profile);
+// Advice, largest saving first, then the notes.
+Words remarks(const Profile& profile);
+
+// With three significant digits or so: "483 s", "2.10 s", "35.9 ms".
+std::string format_seconds(double seconds);
+
+}  // namespace cukiln

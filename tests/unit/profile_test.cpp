@@ -1,0 +1,145 @@
+
+
+#include "formats/mangled_name.hpp"
+#include "formats/short_name.hpp"
+#include "generators.hpp"
+#include "profile/logs/readers.hpp"
+#include "profile/nvcc/source_clock.hpp"
+#include "profile/profile_json.hpp"
+#include "profile/python/pass_samples.hpp"
+#include "timeline/coverage.hpp"
+#include "timeline/flame_graph.hpp"
+
+namespace cukiln {
+namespace {
+
+constexpr int horizon = 80;
+
+// They may cross, coincide and be empty.
+std::vector<Span> any_spans() {
+  std::vector<Span> spans(*rc::gen::inRange(0, 12));
+  for (Span& span : spans) {
+    span = {.start = *rc::gen::inRange(0, horizon / 2),
+            .duration = *rc::gen::inRange(0, horizon / 2)};
+  }
+  nest(spans);
+  return spans;
+}
+
+RC_GTEST_PROP(Timeline, AnInstantBelongsToTheSpanThatBeganLast, ()) {
+  const std::vector<Span> spans = any_spans();
+  std::vector<Nanoseconds> expected(spans.size() + 1);
+  for (Nanoseconds time = 0; time < horizon; ++time) {
+    std::size_t owner = spans.size();
+    for (std::size_t i = 0; i < spans.size(); ++i) {
+      if (spans[i].start <= time && time < spans[i].end()) owner = i;
+    }
+    ++expected[owner];
+  }
+  for (std::size_t i = 0; i < spans.size(); ++i) RC_ASSERT(spans[i].self == expected[i]);
+  RC_ASSERT(from_seconds(coverage_of({{"", "", spans}}).named) == horizon - expected.back());
+}
+
+RC_GTEST_PROP(Timeline, BoxesLieInsideTheirParentsAndApart, ()) {
+  const std::vector<Span> spans = any_spans();
+  const std::vector<Box> boxes = boxes_of(spans);
+  std::vector<Nanoseconds> ends(spans.size());
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    RC_ASSERT(boxes[i].start >= std::exchange(ends[boxes[i].depth], boxes[i].end));
+    if (spans[i].parent == no_parent) continue;
+    RC_ASSERT(boxes[i].start >= boxes[spans[i].parent].start);
+    RC_ASSERT(boxes[i].end <= boxes[spans[i].parent].end);
+  }
+}
+
+RC_GTEST_PROP(Timeline, AFlameGraphKeepsAllSelfTime, ()) {
+  Timeline timeline;
+  timeline.tracks = {{"", "", any_spans()}, {"", "", any_spans()}};
+  const Coverage coverage = coverage_of(timeline.tracks);
+  Nanoseconds sum = 0;
+  for (const Span& span : flame_graph(timeline).spans) sum += span.self;
+  RC_ASSERT(sum == from_seconds(coverage.named + coverage.parallel));
+}
+
+TEST(Timeline, ParallelWorkSharesTheWallTime) {
+  const Span header{.duration = 10'000'000'000, .kind = SpanKind::header};
+  const Span stage{.duration = 4'000'000'000, .kind = SpanKind::stage};
+  const Coverage coverage = coverage_of({{"", "", {header}}, {"", "", {stage}}});
+  EXPECT_EQ(std::tuple(coverage.named, coverage.entity, coverage.parallel), std::tuple(10, 8, 4));
+}
+
+RC_GTEST_PROP(ProfileJson, ReadsBackAsItWasWritten, (bool is_live)) {
+  Profile profile;
+  profile.is_live = is_live;
+  profile.timeline.tracks = {{"a", "b", any_spans()}};
+  profile.close_at(horizon);
+  const std::string text = profile_to_json(profile);
+  RC_ASSERT(profile_to_json(profile_from_json(text).value()) == text);
+}
+
+RC_GTEST_PROP(Logs, AnMlirReportKeepsItsFiguresBehindAnyPrefix, ()) {
+  const auto prefix =
+      *rc::gen::container<std::string>(rc::gen::elementOf(std::string("ab1.:[]|#- ")));
+  const auto times =
+      *rc::gen::nonEmpty(rc::gen::container<std::vector<int>>(rc::gen::inRange(0, 99999)));
+  std::string log;
+  for (const int time : times)
+    log += fmt::format("{} {:8.4f} (  1.0%)  Pass\r\n", prefix, time / 1e4);
+  const Profile profile = read_log(log + prefix + " 99.0000 (100.0%)  Total\n").value();
+  RC_ASSERT(profile.total_seconds == 99.0);
+  for (std::size_t i = 0; i < times.size(); ++i)
+    RC_ASSERT(profile.timeline.tracks.at(0).spans.at(i).self == Nanoseconds{times[i]} * 100'000);
+}
+
+RC_GTEST_PROP(ShortName, FitsItsWidth, ()) {
+  const Words parts{"<",        ">",    "(", ")",         ", ", "cute::tuple<",
+                    "cute::C<", "a::b", "7", "operator<", "->"};
+  const std::string name = *text_of(parts);
+  const auto width = *rc::gen::inRange<std::size_t>(1, 60);
+  RC_ASSERT(replace_all(short_name(name, width), "…", ".").size() <= width);
+}
+
+TEST(ShortName, DropsTheDeepestArgumentsFirst) {
+  const std::string name = "lib::f<lib::A<lib::B<lib::C<int>>>, 3>(lib::A<float> const&)";
+  EXPECT_EQ(short_name(name, 100), name);
+  EXPECT_EQ(short_name(name, 45), "lib::f<A<B<C<int>>>, 3>(A<float> const&)");
+  EXPECT_EQ(short_name(name, 20), "lib::f<A<…>, 3>(…)");
+  EXPECT_EQ(short_name("_Z5scalePff", 100), "scale(float*, float)");
+  EXPECT_EQ(short_name(std::string(1'000'000, '<'), 10), "<<<<…>>>>");
+}
+
+TEST(ShortName, Families) {
+  EXPECT_EQ(template_family("a::B<int>::f<3>(int) const"), "a::B::f");
+  EXPECT_EQ(template_family("a::operator<<<int>(B<int>)"), "a::operator<<");
+  EXPECT_EQ(template_family("A<int>::operator()"), "A::operator()");
+  EXPECT_EQ(leading_name("_ZZN4cute6detail4liftINS_1CILi1EEEEEvvENKUlvE_clEv"),
+            "cute::detail::lift");
+}
+
+TEST(PassSamples, KnowsPassesFromManagers) {
+  EXPECT_EQ(pass_run_by("llvm::InstCombinePass::run(llvm::Function&)"), "InstCombinePass");
+  EXPECT_EQ(
+      pass_run_by("llvm::detail::PassModel<llvm::Function, llvm::GVNPass>::run(llvm::Function&)"),
+      "GVNPass");
+  EXPECT_EQ(pass_run_by(
+                "llvm::detail::PassModel<llvm::Module, llvm::ModuleToFunctionPassAdaptor>::run()"),
+            "");
+  EXPECT_EQ(pass_run_by("llvm::InstCombinerImpl::run()"), "");
+}
+
+TEST(SourceClock, ChargesTimeToHeadersAndLines) {
+  const SourceClock clock("# 1 \"k.cu\"\n# 1 \"a.h\" 1\nint a;\n# 2 \"k.cu\" 2\nint b;\n",
+                          {10, 20, 30, 70, 80, 100});
+  TextTable texts;
+  std::vector<Span> spans;
+  clock.add_header_spans(999, false, texts, spans);
+  nest(spans);
+  ASSERT_EQ(spans.size(), 2);
+  EXPECT_EQ(std::tuple(texts[spans[0].name], spans[0].self), std::tuple("k.cu", 40));
+  EXPECT_EQ(std::tuple(texts[spans[1].name], spans[1].self), std::tuple("a.h", 50));
+  EXPECT_EQ(std::tuple(clock.own_line_at(40), clock.own_line_at(90), clock.own_line_at(200)),
+            std::tuple(0, 2, 0));
+}
+
+}  // namespace
+}  // namespace cukiln

@@ -1,0 +1,176 @@
+// The page around the charts: tabs, search, tables and the details pane. All text from the data
+// goes in through textContent.
+
+const ROWS_AT_ONCE = 200;
+const HINT =
+  "Click for the full name. In a chart: Ctrl+wheel or W and S zoom, drag or A and D pan, " +
+  "a double click zooms to a span, and 0 shows everything.";
+const COLUMNS = [
+  { title: "self", field: 2, format: (row) => formatTime(row[2]) },
+  { title: "total", field: 3, format: (row) => formatTime(row[3]) },
+  { title: "count", field: 4, format: (row) => row[4].toLocaleString("en") },
+  { title: "name", field: 0, format: (row) => row[0] },
+  { title: "set off by", field: 5, format: (row) => row[5].slice(row[5].lastIndexOf("/") + 1) },
+];
+
+const find = (selector) => document.querySelector(selector);
+const data = JSON.parse(find("#data").textContent);
+const canvas = find("canvas");
+const state = { chart: null, table: null, matches: null, sortBy: 2, shown: ROWS_AT_ONCE };
+
+function element(tag, text, parent) {
+  const made = parent.appendChild(document.createElement(tag));
+  made.textContent = text;
+  return made;
+}
+
+function matchesSearch() {
+  const words = find("#search").value.toLowerCase().split(/\s+/).filter(Boolean);
+  if (words.length === 0) return null;
+  return (...texts) => {
+    const text = texts.join("\n").toLowerCase();
+    return words.every((word) => text.includes(word));
+  };
+}
+
+function drawChart() {
+  state.chart?.draw(canvas, state.matches);
+}
+
+function drawTable() {
+  const matches = matchesSearch();
+  const key = state.sortBy;
+  const rows = state.table.rows
+    .filter((row) => !matches || matches(row[0], row[1], row[5]))
+    .sort((a, b) => (typeof a[key] === "string" ? a[key].localeCompare(b[key]) : b[key] - a[key]));
+  const columns = COLUMNS.slice(0, state.table.rows.some((row) => row[5]) ? 5 : 4);
+  find("thead tr").replaceChildren();
+  for (const { title, field } of columns) {
+    const heading = element("th", "", find("thead tr"));
+    if (field === key) heading.setAttribute("aria-sort", "other");
+    element("button", title, heading).onclick = () => {
+      state.sortBy = field;
+      drawTable();
+    };
+  }
+  find("tbody").replaceChildren();
+  for (const row of rows.slice(0, state.shown)) {
+    const line = element("tr", "", find("tbody"));
+    for (const column of columns) element("td", column.format(row), line);
+    line.onclick = () => (find("#details").textContent = row[1] || row[0]);
+  }
+  const more = find("#more");
+  const omitted = state.table.count - state.table.rows.length;
+  more.disabled = rows.length <= state.shown;
+  if (!more.disabled) more.textContent = `Show more of ${rows.length}`;
+  else if (omitted > 0) more.textContent = `${omitted} smaller rows are not in this page`;
+  else more.textContent = rows.length === 0 ? "Nothing matches" : "";
+}
+
+function addTab(title, open) {
+  const tab = element("button", title, find("#tabs"));
+  tab.setAttribute("role", "tab");
+  tab.onclick = () => {
+    for (const other of find("#tabs").children) other.setAttribute("aria-selected", other === tab);
+    Object.assign(state, { chart: null, table: null, shown: ROWS_AT_ONCE }, open());
+    find("#chart").hidden = find("#legend").hidden = !state.chart;
+    find("#table").hidden = !state.table;
+    find("#details").textContent = HINT;
+    if (state.table) return drawTable();
+    find(".height").style.height = `${Math.max(0, state.chart.height - canvas.clientHeight)}px`;
+    find("#chart").scrollTop = state.chart.scroll;
+    return drawChart();
+  };
+}
+
+function addChartTab(title, tracks) {
+  let chart;
+  addTab(title, () => ({ chart: (chart ??= new Chart(tracks, data.subjects)) }));
+}
+
+function describe(box, inFull) {
+  const [label, kind, full] = data.subjects[box.subject];
+  const times = `${formatTime(box.end - box.start)}, self ${formatTime(box.self)}`;
+  return `${kind}: ${times}\n${(inFull && full) || label}`;
+}
+
+function listenToChart() {
+  const boxUnder = (event) => state.chart.boxAt(event.offsetX, event.offsetY, canvas.clientWidth);
+  let dragged = 0;
+  canvas.onpointerdown = (event) => {
+    dragged = 0;
+    canvas.setPointerCapture(event.pointerId);
+  };
+  canvas.onpointermove = (event) => {
+    if (event.buttons & 1) {
+      dragged += Math.abs(event.movementX);
+      state.chart.pan(-event.movementX / canvas.clientWidth);
+      drawChart();
+    } else {
+      const box = boxUnder(event);
+      canvas.title = box ? describe(box, false) : "";
+    }
+  };
+  canvas.onclick = (event) => {
+    const box = boxUnder(event);
+    if (dragged < 3) find("#details").textContent = box ? describe(box, true) : HINT;
+  };
+  canvas.ondblclick = (event) => {
+    const box = boxUnder(event) ?? { start: 0, end: Infinity };
+    state.chart.show(box.start, box.end);
+    drawChart();
+  };
+  canvas.addEventListener(
+    "wheel",
+    (event) => {
+      const zooms = event.ctrlKey || event.metaKey;
+      if (!zooms && Math.abs(event.deltaX) <= Math.abs(event.deltaY)) return;
+      event.preventDefault();
+      if (zooms) state.chart.zoom(1.003 ** event.deltaY, event.offsetX / canvas.clientWidth);
+      else state.chart.pan(event.deltaX / canvas.clientWidth);
+      drawChart();
+    },
+    { passive: false },
+  );
+  const keys = {
+    w: (chart) => chart.zoom(0.7, 0.5),
+    s: (chart) => chart.zoom(1 / 0.7, 0.5),
+    a: (chart) => chart.pan(-0.15),
+    d: (chart) => chart.pan(0.15),
+    0: (chart) => chart.show(0, Infinity),
+  };
+  document.onkeydown = (event) => {
+    if (!state.chart || event.target === find("#search") || event.ctrlKey || event.metaKey) return;
+    keys[event.key]?.(state.chart);
+    drawChart();
+  };
+  find("#chart").onscroll = () => {
+    if (state.chart) state.chart.scroll = find("#chart").scrollTop;
+    drawChart();
+  };
+  new ResizeObserver(drawChart).observe(canvas);
+}
+
+document.title = find("#title").textContent = find("#title").title = data.title;
+find("#headline").textContent = data.headline.join(" ");
+for (const remark of data.remarks) element("li", remark, find("#remarks"));
+for (const kind of new Set(data.subjects.map(([, kind]) => kind.split(",")[0]))) {
+  element("i", "", find("#legend")).style.background = COLOURS[kind] ?? OTHER_COLOUR;
+  find("#legend").append(kind);
+}
+find("#search").oninput = () => {
+  const matches = matchesSearch();
+  state.matches = matches && data.subjects.map(([label, , full]) => matches(label, full));
+  state.shown = ROWS_AT_ONCE;
+  if (state.table) drawTable();
+  drawChart();
+};
+find("#more").onclick = () => {
+  state.shown += ROWS_AT_ONCE;
+  drawTable();
+};
+listenToChart();
+addChartTab("timeline", data.timeline);
+addChartTab("flame graph", data.flame);
+for (const table of data.tables) addTab(table.title, () => ({ table }));
+find("#tabs").firstChild.click();
