@@ -31,7 +31,7 @@ def test_parsers_survive_fuzzing(lab):
     seeds += [b"i" + kept["a.cpp1.ii"][:2000]]
     seeds += [b"l" + path.read_bytes()[:3000] for path in FIXTURES.glob("timing/*")]
     seeds += [
-        b"j" + (FIXTURES / "profile-v1.json").read_bytes(),
+        b"j" + lab.command(f"profile --json - --from {FIXTURES}/timing/v5.ninja_log").out.encode(),
         b"na::f<cute::C<1>, (int)2>(b<c>)",
     ]
     for case in CASES.values():

@@ -13,6 +13,7 @@ from support.profiles import HEAVY_HEADER, adds_up, profile, self_time_by_kind, 
 
 from bench import tools, workloads
 
+GENCODES = [f"-gencode arch=compute_{n},code=sm_{n}" for n in (80, 120)]
 KERNELS = """#include "heavy.cuh"
 __global__ void first(float* p) { int unused; heavy::work<300>(p); }
 template <int N> __global__ void second(float* p) {
@@ -87,7 +88,7 @@ def test_instantiations_are_charged_to_the_lines_that_set_them_off(any_lab):
     [
         ("-g -lineinfo -cubin k.cu", ""),
         (
-            "-dc -MD k.cu -gencode arch=compute_80,code=sm_80 -gencode arch=compute_120,code=sm_120",
+            "-dc -MD k.cu --threads 1 " + " ".join(GENCODES),
             "",
         ),
         ("--shared -Xcompiler -fPIC -v k.cu -o 'lib k.so'", "--stages-only"),

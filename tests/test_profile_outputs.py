@@ -1,5 +1,6 @@
 """The summary, the JSON, the Perfetto trace and `cukiln diff`."""
 
+import gzip
 import json
 import shutil
 import subprocess
@@ -45,7 +46,7 @@ def test_tables_can_be_chosen_and_ranked():
 
 
 def test_a_version_1_profile_opens_whole():
-    stored = (FIXTURES / "profile-v1.json").read_bytes()
+    stored = gzip.decompress((FIXTURES / "profile-v1.json.gz").read_bytes())
     again, _ = import_log(stored)
     assert {key: again[key] for key in json.loads(stored)} == json.loads(stored)
 
@@ -90,7 +91,7 @@ def test_the_perfetto_trace_has_each_span(lab):
 
 @pytest.mark.parametrize(
     "name",
-    ["timing/clang21-time-trace.json.gz", "timing/mlir-tree-user-wall.txt", "profile-v1.json"],
+    ["timing/clang21-time-trace.json.gz", "timing/mlir-tree-user-wall.txt", "profile-v1.json.gz"],
 )
 def test_crossing_and_overlong_spans_nest_in_perfetto(lab, name):
     run = lab.command(f"profile --trace t.pftrace --json p.json --from {FIXTURES / name}")
@@ -106,7 +107,7 @@ def test_perfettos_trace_processor_reads_it(lab):
     processor = shutil.which("trace_processor_shell") or shutil.which("trace_processor")
     if not processor:
         pytest.skip("Perfetto's trace processor is not on PATH")
-    run = lab.command(f"profile --trace t.pftrace --from {FIXTURES / 'profile-v1.json'}")
+    run = lab.command(f"profile --trace t.pftrace --from {FIXTURES / 'profile-v1.json.gz'}")
     lab.write("count.sql", "select count(*) from slice where dur >= 0")
     count = lab.run([processor, "-q", "count.sql", "t.pftrace"]).out.split()[-1]
     assert int(count) == len(perfetto_slices(run.files["t.pftrace"]))

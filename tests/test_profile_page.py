@@ -48,7 +48,7 @@ def test_timeline_flame_graph_and_zoom(lab, open_page):
 
 
 def test_tables_search_and_sort(open_page):
-    page = open_page(FIXTURES / "profile-v1.json")
+    page = open_page(FIXTURES / "profile-v1.json.gz")
     page.get_by_role("tab", name="stages").click()
     page.get_by_role("button", name="name").click()
     names = page.locator("td:nth-child(4)").all_inner_texts()

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/times.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -40,6 +41,7 @@ const char* without_neutral_folder(const char* path) {
 // Everything that precedes an open. Returns the path to open.
 const char* prepare_open(int folder, const char* path, int flags) {
   if (is_named_by(replaced_variable, path)) path = find_variable(replacement_variable);
+  if (is_named_by(flushing_variable, path)) std::fflush(nullptr);
   if (is_named_by(gated_variable, path)) {
     const int gate = open_directly(find_variable(gate_variable), O_RDONLY | O_CLOEXEC);
     note_time(gate_reached_slot);
@@ -222,6 +224,15 @@ STAND_IN(char*, getcwd, (char* buffer, size_t size)) {
     return static_cast<char*>(std::memcpy(buffer, neutral_folder, std::strlen(neutral_folder) + 1));
   }
   return next_definition<char*(char*, size_t)>("getcwd")(buffer, size);
+}
+
+// For -ftime-report, gcc before 15 makes this system call millions of times, which triples its time.
+// cukiln reads only the wall time, which needs none.
+STAND_IN(clock_t, times, (tms * usage)) {
+  static const std::int64_t tick = find_variable(cheap_times_variable) != nullptr ? 1'000'000'000 / sysconf(_SC_CLK_TCK) : 0;
+  if (tick == 0 || usage == nullptr) return syscall(SYS_times, usage);
+  *usage = {};
+  return usage->tms_utime = read_clock(CLOCK_MONOTONIC_COARSE) / tick;
 }
 
 // The front ends touch gigabytes of fresh memory, and cicc's allocator never asks for huge pages.

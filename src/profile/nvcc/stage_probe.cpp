@@ -204,6 +204,7 @@ class Probe {
     Pipe pipe = TRY(make_pipe());
     fcntl(pipe.reader.get(), F_SETPIPE_SZ, 1 << 20);
     environment_.set(hook::huge_pages_variable, "1");  // The names take gigabytes.
+    environment_.set(hook::flushing_variable, pipe.writer.shared_path());
     Words flags{"--device-time-trace", pipe.writer.shared_path()};
     const std::string pass_times = TRY(setting_.scratch.make_subfolder()) + "/passes";
     if (setting_.options.passes)
@@ -283,6 +284,7 @@ class Probe {
     }
     const std::string& output = stage_.outputs.front();
     if (!contains(real_path(environment_.find_program(stage_.command.front())), "clang")) {
+      environment_.set(hook::cheap_times_variable, "1");
       TRY(run({"-ftime-report"}));
       add_report(read_gcc_report(split(take_time_report(result_.messages.err), '\n')),
                  result_.spans);
