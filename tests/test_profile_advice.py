@@ -41,6 +41,7 @@ def test_an_unused_include(lab):
     check_estimate(advice, before - nvcc_cpu_seconds(lab, "-c k.cu"))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("code", "count"),
     [

@@ -128,7 +128,11 @@ def test_an_interrupted_compile_keeps_its_profile(lab, command):
     )
     lab.write("Makefile", "all:\n\tnvcc -std=c++17 -cubin k.cu\n")
     words = [tools.CUKILN, "profile", "--json", "../p.json", "--", *shlex.split(command)]
-    process = lab.start(words, start_new_session=True)
+    process = lab.start(
+        words,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     cicc = wait_until(lambda: [pid for pid, name in lab.processes().items() if name == "cicc"])[0]
     wait_until(lambda: resident_pages(cicc) > 50_000)
     os.killpg(process.pid, signal.SIGINT)
@@ -171,7 +175,7 @@ RULES = {
         "build.ninja",
         "rule r\n  command = $c\nbuild a.o: r\n  c = {nvcc} -c a.cu\n"
         "build b.o: r\n  c = {cukiln} nvcc -c b.cu\nbuild main.o: r a.o\n  c = g++ -c main.cpp\n"
-        "build app: r a.o b.o main.o\n  c = {nvcc} $in -o app\n",
+        "build app: r a.o b.o main.o\n  c = {nvcc} a.o b.o main.o -o app\n",
     ),
     "python3 build.py": (
         "build.py",

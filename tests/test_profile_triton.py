@@ -17,6 +17,7 @@ SCRIPT = tools.ROOT / "bench/triton_kernel.py"
 def triton_lab(request, lab):
     folders = [tools.TRITONS[request.param], SCRIPT.parent, tools.ROOT / "python"]
     lab.env |= {"PYTHONPATH": ":".join(map(str, folders)), "TRITON_HOME": str(lab.root)}
+    lab.env["PYTHONWARNINGS"] = "ignore::UserWarning"
     lab.env["PYTHONPYCACHEPREFIX"] = str(tools.TOOLS / "bytecode")
     return lab
 

@@ -65,7 +65,11 @@ Result<ToolRun> Workspace::run(const Words& command, const Words& outputs, const
   if (!run.finished.exit.succeeded()) return fail("{} {}", tool, run.finished.exit.describe());
   for (const Words* writes : {&run.recording.foreign_writes, &run.recording.private_writes}) {
     for (const std::string& path : *writes) {
-      if (!has_word(outputs, path) && !has_word(plan_.removed, path) && path_exists(path)) {
+      const auto is_same = [&](const std::string& other) {
+        return absolute_path(other) == absolute_path(path);
+      };
+      if (std::none_of(outputs.begin(), outputs.end(), is_same) && !has_word(plan_.removed, path) &&
+          path_exists(path)) {
         return fail("{} wrote {}, which is not in nvcc's plan", tool, base_name(path));
       }
     }

@@ -14,10 +14,20 @@ Result<CompileReport> serve(Products products) {
   return CompileReport{.outcome = Outcome::hit, .messages = std::move(products.messages)};
 }
 
-Result<Plan> ask_for_plan(Workspace& workspace, const CompileRequest& request) {
+Result<Plan> ask_for_plan(Workspace& workspace, const CompileRequest& request,
+                          const NvccArguments& arguments) {
   Environment extra;
   extra.set(nesting_variable, "1");
-  ToolRun run = TRY(workspace.observe(dryrun_command(request.nvcc, request.arguments), extra));
+  Words command = dryrun_command(request.nvcc, request.arguments);
+  ToolRun run = TRY(workspace.observe(command, extra));
+  // CUDA 12.8 cannot make a dry run with --threads, which changes no stage.
+  for (const NvccOption& option : arguments.options()) {
+    if (option.name != "threads" || run.finished.exit.succeeded()) continue;
+    const auto found =
+        std::search(command.begin(), command.end(), option.words.begin(), option.words.end());
+    if (found != command.end()) command.erase(found, found + std::ssize(option.words));
+    run = TRY(workspace.observe(command, extra));
+  }
   workspace.depend_on(run.recording.dependencies);
   return plan_from_dryrun(run.finished);
 }
@@ -52,7 +62,7 @@ Result<CompileReport> build(const CompileRequest& request, const Settings& setti
   options.cukiln_program = own_program();
   Workspace workspace(store, request.environment, *scratch, hook_library, cancellation, options);
 
-  Plan plan = TRY(ask_for_plan(workspace, request));
+  Plan plan = TRY(ask_for_plan(workspace, request, arguments));
   if (!arguments.keeps_intermediates()) TRY(confine_to(scratch->path(), plan));
   workspace.use_plan(plan);
   Products products;

@@ -37,7 +37,6 @@ Result<std::vector<Check>> check_methods(const std::string& nvcc, const Environm
   const std::string folder = scratch->path();
   settings.store_folder = folder + "/store";
   settings.acceleration.costly_template_seconds = 0;
-  settings.acceleration.snapshot_idle_seconds = 2;
   settings.disabled = settings.verify = false;
   TRY(write_file(folder + "/scale.cuh",
                  "template <int N> __device__ void scale(int* p) { *p *= N; }\n"));

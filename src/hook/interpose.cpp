@@ -226,10 +226,11 @@ STAND_IN(char*, getcwd, (char* buffer, size_t size)) {
   return next_definition<char*(char*, size_t)>("getcwd")(buffer, size);
 }
 
-// For -ftime-report, gcc before 15 makes this system call millions of times, which triples its time.
-// cukiln reads only the wall time, which needs none.
+// For -ftime-report, gcc before 15 makes this system call millions of times, which triples its
+// time. cukiln reads only the wall time, which needs none.
 STAND_IN(clock_t, times, (tms * usage)) {
-  static const std::int64_t tick = find_variable(cheap_times_variable) != nullptr ? 1'000'000'000 / sysconf(_SC_CLK_TCK) : 0;
+  static const std::int64_t tick =
+      find_variable(cheap_times_variable) != nullptr ? 1'000'000'000 / sysconf(_SC_CLK_TCK) : 0;
   if (tick == 0 || usage == nullptr) return syscall(SYS_times, usage);
   *usage = {};
   return usage->tms_utime = read_clock(CLOCK_MONOTONIC_COARSE) / tick;

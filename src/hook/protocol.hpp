@@ -23,9 +23,10 @@ constexpr const char* gated_variable = "CUKILN_HOOK_GATED";  // Opening this pat
 constexpr const char* gate_variable = "CUKILN_HOOK_GATE";    // ...for a shared lock on this one.
 constexpr const char* paced_variable = "CUKILN_HOOK_PACED";  // Read this path line by line...
 constexpr const char* pace_log_variable = "CUKILN_HOOK_PACE_LOG";  // ...with the times in this one.
-constexpr const char* flushing_variable = "CUKILN_HOOK_FLUSHING";  // Opening it flushes all streams.
+constexpr const char* flushing_variable =
+    "CUKILN_HOOK_FLUSHING";  // Opening it flushes all streams.
 constexpr const char* cheap_times_variable = "CUKILN_HOOK_CHEAP_TIMES";
-constexpr const char* tool_variable = "CUKILN_HOOK_TOOL";          // End with the parent.
+constexpr const char* tool_variable = "CUKILN_HOOK_TOOL";  // End with the parent.
 constexpr const char* idle_variable = "CUKILN_HOOK_IDLE";  // Be a snapshot, idle this many seconds.
 constexpr const char* store_variable = "CUKILN_HOOK_STORE";  // A snapshot leaves with this folder.
 

@@ -101,8 +101,10 @@ class SummaryWriter {
         const double seconds = to_seconds(weight(table.rows[table.shown]));
         const double claim = seconds / static_cast<double>((table.shown + 1) * (table.shown + 1));
         const bool is_worth_it =
-            takes_all || (table.shown < most_rows && (table.shown == 0 ? 100 : 1) * seconds >=
-                                                         smallest_share * (profile_.total_seconds - profile_.unattributed_seconds.value_or(0)));
+            takes_all || (table.shown < most_rows &&
+                          (table.shown == 0 ? 100 : 1) * seconds >=
+                              smallest_share * (profile_.total_seconds -
+                                                profile_.unattributed_seconds.value_or(0)));
         if (is_worth_it && claim > best_claim) {
           best = &table;
           best_claim = claim;

@@ -10,7 +10,7 @@
 namespace cukiln {
 namespace {
 
-constexpr std::uint32_t format_version = 1;
+constexpr std::uint32_t ledger_version = 1;
 
 // A holder that was suspended must not hold up other compiles for the sake of a counter.
 bool lock_soon(const Descriptor& file, int kind) {
@@ -28,7 +28,7 @@ LedgerContent decode(const Descriptor& file) {
   const auto version = header.get<std::uint32_t>();
   const auto checksum = header.get<Digest>();
   const std::string_view body = header.get_text();
-  if (!header.ok() || version != format_version || digest_of(body) != checksum) return {};
+  if (!header.ok() || version != ledger_version || digest_of(body) != checksum) return {};
   Decoder fields(body);
   return {fields.get<Counters>(), std::string(fields.get_text())};
 }
@@ -49,7 +49,7 @@ void Ledger::update(const std::function<void(LedgerContent&)>& change) const {
   change(content);
   const std::string body = Encoder().put(content.counters).put_text(content.last_compile).bytes();
   // Written in place, since a rename costs a cache hit a tenth of its time.
-  write_all(file->get(), Encoder().put(format_version).put(digest_of(body)).put_text(body).bytes(),
+  write_all(file->get(), Encoder().put(ledger_version).put(digest_of(body)).put_text(body).bytes(),
             path_);
 }
 

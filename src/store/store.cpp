@@ -106,14 +106,17 @@ bool Store::seen_before(const Digest& key) const {
 }
 
 Result<Descriptor> Store::lock(const Digest& key, const Cancellation& cancellation) const {
-  auto file = open_file(folder_ + "/locks", O_RDWR | O_CREAT);
-  for (const Stopwatch waited; file && waited.seconds() < longest_lock_wait_seconds;) {
-    const LockAttempt attempt = try_lock_byte(*file, key.halves[0] >> 2U);
-    if (attempt == LockAttempt::taken) return std::move(*file);
-    if (attempt == LockAttempt::unsupported) break;
+  for (const Stopwatch waited; waited.seconds() < longest_lock_wait_seconds;) {
+    if (auto file = try_lock(key)) return std::move(*file);
     TRY(cancellation.sleep(std::chrono::milliseconds(5)));
   }
   return Descriptor();
+}
+
+std::optional<Descriptor> Store::try_lock(const Digest& key) const {
+  Descriptor file = open_file(folder_ + "/locks", O_RDWR | O_CREAT).value_or(Descriptor());
+  if (try_lock_byte(file, key.halves[0] >> 2U) == LockAttempt::busy) return std::nullopt;
+  return file;
 }
 
 void Store::trim() const {

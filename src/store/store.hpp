@@ -49,6 +49,8 @@ class Store {
   // Waits until no other holder of `key` is left, and holds it until the descriptor closes or the
   // process dies. Gives no descriptor where the store cannot be locked, or after a very long wait.
   [[nodiscard]] Result<Descriptor> lock(const Digest& key, const Cancellation& cancellation) const;
+  // The same without the wait. Nothing if another holds it.
+  [[nodiscard]] std::optional<Descriptor> try_lock(const Digest& key) const;
 
   // Evicts the least recently used entries if the store is over its limit.
   void trim() const;

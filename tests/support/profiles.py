@@ -12,7 +12,7 @@ FIXTURES = tools.ROOT / "tests/fixtures"
 HEAVY_HEADER = """#pragma once
 namespace heavy {
 template <int Seed, int Low> struct Leaf { static constexpr int size = 1; };
-template <int Seed, int Low, int High> constexpr auto count() {
+template <int Seed, int Low, int High> __device__ constexpr auto count() {
   if constexpr (High - Low == 1) return Leaf<Seed, Low>::size;
   else return count<Seed, Low, (Low + High) / 2>() + count<Seed, (Low + High) / 2, High>();
 }

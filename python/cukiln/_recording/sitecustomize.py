@@ -63,5 +63,5 @@ def run_hidden_sitecustomize() -> None:
 
 
 if __name__ == "sitecustomize":
-    sys.meta_path.insert(0, TritonFinder())  # type: ignore[arg-type]
+    sys.meta_path.insert(0, TritonFinder())
     run_hidden_sitecustomize()

@@ -31,6 +31,11 @@ class CallCosts {
   // Leaves alone a family that was costly with other arguments.
   void clear(const std::string& family, const std::string& reason) const;
 
+  // Holds while the result lives, unless another compile that makes such a call holds it already.
+  [[nodiscard]] std::optional<Descriptor> claim_first_sight(const std::string& family) const {
+    return store_.try_lock(key_of(family));
+  }
+
  private:
   [[nodiscard]] Digest key_of(const std::string& family) const;
   void set(const std::string& family, const CallCost& cost) const;

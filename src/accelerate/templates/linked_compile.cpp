@@ -30,13 +30,18 @@ Snapshot kernel_snapshot(const Snapshot& plain) {
   return plain.with_command(std::move(command), given_module_id(), {neutral_ir});
 }
 
-// A module's IR is not optimised either, so the link makes nvcc's own machine code.
-// docs/templates.md says what the other choices cost.
+// At -O0, cicc only inlines what it must. docs/templates.md says what the other choices cost.
 Snapshot module_snapshot(const Snapshot& plain) {
   Words command = plain.command();
   std::erase(command, "--gen_module_id_file");
-  command.insert(command.end(),
-                 {"--device-c", "-lto", "--gen_device_file_name", neutral_device_code});
+  command.insert(command.end(), {"--device-c", "-lto", "-gen-opt-lto", "-O0",
+                                 "--gen_device_file_name", neutral_device_code});
+  // Up to sm_90, these two take seconds on code that nothing has simplified, and the link runs them
+  // anyway. Later targets have another optimiser, which does not know the options.
+  if (std::atoi(replace_all(word_after(command, "-arch"), "compute_", "").c_str()) < 100) {
+    command.insert(command.end(), {"--Xopt", "-disable-DeadStoreEliminationPass", "--Xopt",
+                                   "-disable-AggressiveDCEPass"});
+  }
   return plain.with_command(std::move(command), std::string(template_module_id),
                             {neutral_device_code}, with_weak_definitions);
 }
@@ -116,6 +121,15 @@ bool LinkedCompile::names_a_template(const CallSite& site) {
   return site.has_angles || !site.scope.empty() || index().function_templates.contains(name);
 }
 
+// Of two compiles that meet a call at once, the second need not wait to learn that the first was
+// slow.
+bool LinkedCompile::is_shared(const CallSite& site) {
+  if (workspace_.options.calls_are_shared) return true;
+  if (!first_sights_.contains(site.family()) && first_sights_.size() < most_sites)
+    first_sights_[site.family()] = costs_.claim_first_sight(site.family());
+  return first_sights_.contains(site.family()) && !first_sights_[site.family()];
+}
+
 void LinkedCompile::decline(const std::string& family, const std::string& reason) {
   if (!reason.empty()) workspace_.note(fmt::format("{} stays in the kernel: {}", family, reason));
   declined_.emplace(family, reason);
@@ -127,8 +141,8 @@ std::optional<Products> LinkedCompile::attempt() {
     const CallCost cost = costs_.of(site.family());
     if (!cost.reason.empty())
       workspace_.note(fmt::format("{} stays in the kernel: {}", site.family(), cost.reason));
-    const bool at_first_sight = cost.state == State::unknown &&
-                                workspace_.options.calls_are_shared && names_a_template(site);
+    const bool at_first_sight =
+        cost.state == State::unknown && is_shared(site) && names_a_template(site);
     if (cost.state != State::suspect && cost.state != State::costly && !at_first_sight) continue;
     // A reference to a member of a packed class would claim an alignment that it lacks.
     if (chosen_.size() < most_sites &&

@@ -26,6 +26,7 @@ class LinkedCompile {
   Result<> check_toolkit();
   const HeaderIndex& index();
   [[nodiscard]] bool names_a_template(const CallSite& site);
+  bool is_shared(const CallSite& site);
   Result<Forwarders> make_forwarders();
   Result<Products> compile_and_link();
   // Nothing if some sites were dropped, and the kernel must be compiled again without them.
@@ -47,6 +48,7 @@ class LinkedCompile {
   std::vector<CallSite> chosen_;
   std::optional<HeaderIndex> index_;
   std::optional<Error> obstacle_;  // Why this file can link nothing.
+  std::map<std::string, std::optional<Descriptor>> first_sights_;
   Words link_command_;
   Words built_here_;  // Symbols whose modules this compile made.
   // Cleared only once the file is known to compile: the fault may be the user's own error.

@@ -40,6 +40,18 @@ std::vector<bool> needed_by_name(const OwnCode& code) {
   return needed;
 }
 
+bool loses_a_name(const OwnCode& before, std::string_view after) {
+  const std::vector<bool> needed = needed_by_name(before);
+  const std::vector<Inclusion> left = read_own_code(after).inclusions;
+  for (std::size_t i = 0; i < needed.size(); ++i) {
+    const auto is_same = [&](const Inclusion& one) {
+      return one.header == before.inclusions[i].header;
+    };
+    if (needed[i] && std::none_of(left.begin(), left.end(), is_same)) return true;
+  }
+  return false;
+}
+
 bool have_same_tokens(const OwnCode& left, const OwnCode& right) {
   return std::equal(left.tokens.begin(), left.tokens.end(), right.tokens.begin(),
                     right.tokens.end(),
@@ -127,6 +139,9 @@ class IncludeTrials {
       const std::string after = TRY(run_in(folder, *stage, environment));
       if (!have_same_tokens(read_own_code(before), read_own_code(after)))
         return fail("its macros are used");
+      // Code that only a device pass sees gets no trial, so its names must all remain.
+      if (!feeds(*stage, front_end_.stage) && loses_a_name(read_own_code(before), after))
+        return fail("it is needed");
       if (feeds(*stage, front_end_.stage))
         saving = seconds_for(before.size() - std::min(before.size(), after.size()));
     }
