@@ -6,6 +6,7 @@ CUKILN_TEMPLATE_SECONDS=0 makes every template call count as costly, so small on
 import re
 
 import pytest
+from support.meaning import elf_sections
 from support.template_cases import CASES, LIBRARY, Case
 
 from bench import workloads
@@ -202,3 +203,14 @@ def test_cute_gemm_is_found_by_its_cost(any_lab, generate):
     verified = any_lab.cukiln(arguments, env={"CUKILN_VERIFY": "1"})
     assert not re.search("symbol |registers|bytes|could not", verified.err)
     any_lab.same_bytes(arguments, env={"CUKILN_EXACT": "1"})
+
+
+@pytest.mark.full
+def test_a_linked_gemm_has_nvccs_machine_code(lab):
+    """This shape's address arithmetic changes if the call is optimised before it is inlined."""
+    source = lab.write("k.cu", workloads.tilegen(1, "64x128x64"))
+    arguments = " ".join(workloads.fast_math_cubin(source, workloads.TILEGEN_INCLUDES))
+    runs = lab.both(arguments, env={"CUKILN_SHARED_CALLS": "1"})
+    assert "linked tiles::gemm" in runs[1].notes
+    theirs, ours = (elf_sections(run.files["k.cubin"])[".text.main_kernel"] for run in runs)
+    assert ours == theirs

@@ -129,7 +129,7 @@ std::string full_name(std::string_view name) {
 }
 
 std::string short_name(std::string_view name, std::size_t width) {
-  const std::string full = full_name(name);
+  std::string full = full_name(name);
   if (full.size() <= width && !contains(full, "cute::")) return full;
   std::size_t at = 0;
   Pieces pieces = parse_pieces(full, at, 0);

@@ -41,7 +41,11 @@ const char* without_neutral_folder(const char* path) {
 // Everything that precedes an open. Returns the path to open.
 const char* prepare_open(int folder, const char* path, int flags) {
   if (is_named_by(replaced_variable, path)) path = find_variable(replacement_variable);
-  if (is_named_by(flushing_variable, path)) std::fflush(nullptr);
+  if (is_named_by(flushing_variable, path)) {
+    // It is a pipe for cicc's trace, and CUDA 13.5 first reads what the trace holds so far.
+    if ((flags & O_ACCMODE) == O_RDONLY) return "/dev/null";
+    std::fflush(nullptr);
+  }
   if (is_named_by(gated_variable, path)) {
     const int gate = open_directly(find_variable(gate_variable), O_RDONLY | O_CLOEXEC);
     note_time(gate_reached_slot);
@@ -240,9 +244,8 @@ STAND_IN(clock_t, times, (tms * usage)) {
 STAND_IN(void*, mmap,
          (void* address, size_t size, int protection, int flags, int file, off_t offset)) {
   constexpr size_t huge_page = size_t{2} << 20U;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel returns the address as an integer.
-  void* mapped =
-      reinterpret_cast<void*>(syscall(SYS_mmap, address, size, protection, flags, file, offset));
+  const long result = syscall(SYS_mmap, address, size, protection, flags, file, offset);
+  void* mapped = reinterpret_cast<void*>(result);  // NOLINT(performance-no-int-to-ptr)
   if (mapped != MAP_FAILED && (flags & MAP_ANONYMOUS) != 0 && size >= huge_page &&
       find_variable(huge_pages_variable) != nullptr) {
     const int saved_errno = errno;

@@ -26,7 +26,7 @@ Descriptor open_jobserver(const std::string& address) {
   Words ends = address.starts_with("fifo:") ? Words{address.substr(5)} : split(address, ',');
   std::optional<ino_t> pipe;
   for (std::string& end : ends) {
-    if (!address.starts_with("fifo:")) end = "/proc/self/fd/" + end;
+    if (!address.starts_with("fifo:")) end.insert(0, "/proc/self/fd/");
     struct stat status {};
     if (stat(end.c_str(), &status) != 0 || !S_ISFIFO(status.st_mode) ||
         pipe.value_or(status.st_ino) != status.st_ino) {

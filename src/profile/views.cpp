@@ -176,8 +176,8 @@ std::vector<PathStep> critical_path(const Profile& profile) {
     return end_of(left) < end_of(right);
   });
   std::vector<PathStep> path;
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    if (path.empty() || end_of(*step) <= path.back().start) path.push_back(*step);
+  for (; !steps.empty(); steps.pop_back()) {
+    if (path.empty() || end_of(steps.back()) <= path.back().start) path.push_back(steps.back());
   }
   return {path.rbegin(), path.rend()};
 }

@@ -55,7 +55,7 @@ std::string difference_to_text(const Difference& difference, const SummaryOption
   text += fmt::format("\n\n{:>10} {:>9} {:>9}  {:<15} name\n", "change", "before", "after", "view");
   const std::size_t count =
       options.top > 0 ? options.top : std::min<std::size_t>(options.height - 5, 20);
-  const std::size_t room = std::max(options.width, change_width + 20) - figures_width;
+  const std::size_t room = std::max(options.width, change_width + 20) - change_width;
   for (const Change& change : std::span(changes).first(std::min(count, changes.size()))) {
     text +=
         fmt::format("{:>10} {:>9} {:>9}  {:<15} {}\n", with_sign(change.after - change.before),

@@ -88,15 +88,13 @@ bool is_stream(const std::string& path) {
 // These make the host tools write files, or record names, that derive from the output's name,
 // which cukiln changes while it works.
 bool depends_on_output_name(std::string_view flags) {
-  for (const std::string& part : split(replace_all(flags, " ", ","), ',')) {
-    if (starts_with_one_of(part, {"--coverage", "-fprofile-", "-ftest-coverage", "-gsplit-dwarf",
-                                  "-save-temps", "-fdump-", "-fstack-usage", "-fcallgraph-info",
-                                  "-ftime-", "-fbranch-probabilities", "-fauto-profile", "-Map",
-                                  "-MD", "-MMD", "--dependency-file"})) {
-      return true;
-    }
-  }
-  return false;
+  const Words parts = split(replace_all(flags, " ", ","), ',');
+  return std::any_of(parts.begin(), parts.end(), [](const std::string& part) {
+    return starts_with_one_of(
+        part, {"--coverage", "-fprofile-", "-ftest-coverage", "-gsplit-dwarf", "-save-temps",
+               "-fdump-", "-fstack-usage", "-fcallgraph-info", "-ftime-", "-fbranch-probabilities",
+               "-fauto-profile", "-Map", "-MD", "-MMD", "--dependency-file"});
+  });
 }
 
 }  // namespace

@@ -25,6 +25,17 @@
 namespace cukiln {
 namespace {
 
+void read_own_source(std::string_view text) {
+  TextTable texts;
+  std::vector<Span> spans{
+      {.name = texts.add("Wrapping up")},
+      {.name = texts.add("Wrapping up"), .parent = 0},
+      {.detail = texts.add("f [f<1>]"), .kind = SpanKind::instantiation, .parent = 1}};
+  find_origins(
+      read_own_code(text), [](Nanoseconds) { return 1U; }, texts, spans);
+  SourceClock::from_sizes(text, {{0, 0}, {9, text.size()}}).add_header_spans(9, true, texts, spans);
+}
+
 void read_kernel(std::string_view code) {
   const std::string tail = "# 1 \"k.cu\" 2\n" + std::string(code);
   const std::vector<Token> tokens = code_tokens(tail).value_or(std::vector<Token>{});
@@ -41,17 +52,6 @@ void report_on(const Result<Profile>& profile) {
   terminal_summary(*profile, {});
   to_perfetto(profile->timeline);
   to_page({"", {}, {}, profile->timeline, Views(profile->timeline).all()});
-}
-
-void read_own_source(std::string_view text) {
-  TextTable texts;
-  std::vector<Span> spans{
-      {.name = texts.add("Wrapping up")},
-      {.name = texts.add("Wrapping up"), .parent = 0},
-      {.detail = texts.add("f [f<1>]"), .kind = SpanKind::instantiation, .parent = 1}};
-  find_origins(
-      read_own_code(text), [](Nanoseconds) { return 1U; }, texts, spans);
-  SourceClock::from_sizes(text, {{0, 0}, {9, text.size()}}).add_header_spans(9, true, texts, spans);
 }
 
 void parse(char choice, std::string_view text) {

@@ -23,7 +23,7 @@ RC_GTEST_PROP(ShellWords, SplitUndoesJoin, (const Words& words)) {
 
 RC_GTEST_PROP(ShellWords, AgreeWithTheRealShell, ()) {
   const std::string line = *rc::gen::resize(
-      12, text_of({"a", " ", "\"", "'", "\\", "$", "=", "*", "\"$V\"", "\"\\\"\""}));
+      12, text_of({"a", " ", "\"", "'", "\\", "$", "=", "*", "\"$V\"", R"("\"")"}));
   Environment variables;
   variables.set("V", "two  words");
   const auto words = split_shell_words(line, variables);

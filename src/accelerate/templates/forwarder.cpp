@@ -16,6 +16,11 @@ template <class T, T V> struct Value {};
 template <class... T> struct List {};
 template <class T> __attribute__((device)) Type<T> argument();
 template <auto V> __attribute__((device)) Value<decltype(V), V> argument();
+}
+)";
+
+// A module must not have it: cicc would then ignore always_inline on the definition.
+constexpr std::string_view forwarder_declaration = R"(namespace __cukiln {
 template <unsigned long long Form, class R, class L, class... A> __attribute__((device)) R call(A&&...);
 }
 )";
@@ -106,8 +111,8 @@ std::string Forwarders::kernel_tail(std::string_view tail,
                                     const std::vector<CallSite>& sites) const {
   const std::string_view first_line = take_line(tail);
   const LineMarker start = parse_line_marker(first_line).value_or(LineMarker{});
-  std::string text =
-      fmt::format("{}\n# 1 \"{}\" 3\n{}", first_line, forwarder_file, shared_declarations);
+  std::string text = fmt::format("{}\n# 1 \"{}\" 3\n{}{}", first_line, forwarder_file,
+                                 shared_declarations, forwarder_declaration);
   // Each name is ambiguous here if the headers declare it in the global namespace too.
   for (const std::string& name : std::set(must_be_new_.begin(), must_be_new_.end())) {
     text += fmt::format(

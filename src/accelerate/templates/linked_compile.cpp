@@ -30,18 +30,12 @@ Snapshot kernel_snapshot(const Snapshot& plain) {
   return plain.with_command(std::move(command), given_module_id(), {neutral_ir});
 }
 
-// At -O0, cicc only inlines what it must. docs/templates.md says what the other choices cost.
+// A module's IR is not optimised either. docs/templates.md says what the other choices cost.
 Snapshot module_snapshot(const Snapshot& plain) {
   Words command = plain.command();
   std::erase(command, "--gen_module_id_file");
-  command.insert(command.end(), {"--device-c", "-lto", "-gen-opt-lto", "-O0",
-                                 "--gen_device_file_name", neutral_device_code});
-  // Up to sm_90, these two take seconds on code that nothing has simplified, and the link runs them
-  // anyway. Later targets have another optimiser, which does not know the options.
-  if (std::atoi(replace_all(word_after(command, "-arch"), "compute_", "").c_str()) < 100) {
-    command.insert(command.end(), {"--Xopt", "-disable-DeadStoreEliminationPass", "--Xopt",
-                                   "-disable-AggressiveDCEPass"});
-  }
+  command.insert(command.end(),
+                 {"--device-c", "-lto", "--gen_device_file_name", neutral_device_code});
   return plain.with_command(std::move(command), std::string(template_module_id),
                             {neutral_device_code}, with_weak_definitions);
 }
