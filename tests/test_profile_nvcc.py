@@ -81,6 +81,7 @@ def test_instantiations_are_charged_to_the_lines_that_set_them_off(any_lab):
     assert origins["heavy::count<300, 0, 150>"] == "k.cu:2"  # Through the header's template.
     assert origins["second<500>"] == "k.cu:11"
     assert view(data, "lines")["k.cu:5"]["count"] > 1000
+    assert [step["name"] for step in data["critical_path"]][1:] == ["cicc", "ptxas"]
 
 
 @pytest.mark.parametrize(
@@ -140,7 +141,12 @@ def test_an_interrupted_compile_keeps_its_profile(lab, command):
     data = json.loads((lab.root / "p.json").read_text())
     assert (process.returncode, data["exit_status"]) == (-signal.SIGINT, 130)
     assert data["stages"][-1]["name"] == "cicc" and data["stages"][-1]["outcome"] != "passed"
-    assert view(data, "headers")["heavy.cuh"]["count"] == 2 and adds_up(data)
+    counts = [
+        row["count"]
+        for name, row in view(data, "headers").items()
+        if name.endswith("/cuda_runtime.h")
+    ]
+    assert counts == [2] and adds_up(data)
     assert not (lab.folder / "k.cubin").exists()
 
 

@@ -30,6 +30,12 @@ bool is_named_by(const char* variable, const char* path) {
   return value != nullptr && path != nullptr && std::strcmp(value, path) == 0;
 }
 
+// For nvcc's intermediate files, whose paths CUDA 13.5's front ends spell in a way of their own.
+bool has_name_of(const char* variable, const char* path) {
+  const char* value = find_variable(variable);
+  return value != nullptr && path != nullptr && std::strcmp(basename(value), basename(path)) == 0;
+}
+
 // CUDA 13.5 opens its input by an absolute path, in a folder that only getcwd knows.
 const char* without_neutral_folder(const char* path) {
   const std::size_t size = std::strlen(neutral_folder);
@@ -46,7 +52,7 @@ const char* prepare_open(int folder, const char* path, int flags) {
     if ((flags & O_ACCMODE) == O_RDONLY) return "/dev/null";
     std::fflush(nullptr);
   }
-  if (is_named_by(gated_variable, path)) {
+  if (has_name_of(gated_variable, path)) {
     const int gate = open_directly(find_variable(gate_variable), O_RDONLY | O_CLOEXEC);
     note_time(gate_reached_slot);
     while (flock(gate, LOCK_SH) != 0 && errno == EINTR) {
@@ -73,7 +79,7 @@ int mode_argument(int flags, va_list arguments) {
 FILE* open_stream(const char* path, const char* mode) {
   path = without_neutral_folder(path);
   if (is_snapshot() && std::strcmp(path, neutral_input) == 0) return open_snapshot_input();
-  if (FILE* paced = is_named_by(paced_variable, path) ? open_paced_input(path) : nullptr)
+  if (FILE* paced = has_name_of(paced_variable, path) ? open_paced_input(path) : nullptr)
     return paced;
   const bool writes = *mode == 'w' || std::strchr(mode, '+') != nullptr;
   const int flags = (writes ? O_WRONLY : O_RDONLY) | (*mode == 'a' ? O_APPEND : 0);

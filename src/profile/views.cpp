@@ -1,7 +1,5 @@
 #include "profile/views.hpp"
 
-#include <span>
-
 #include "formats/short_name.hpp"
 
 namespace cukiln {
@@ -67,6 +65,21 @@ std::vector<Row> merge_spans(const Timeline& timeline, const TextTable& names,
   }
   sort_by_self_time(rows);
   return rows;
+}
+
+// Nothing waits for a stage while it only writes its trace.
+std::vector<PathStep> stage_steps(const Timeline& timeline) {
+  std::vector<PathStep> steps;
+  for (const Track& track : timeline.tracks) {
+    for (const Span& span : track.spans) {
+      if (span.kind == SpanKind::stage && span.parent == no_parent) {
+        steps.push_back({timeline.texts[span.name], span.start, span.duration});
+      } else if (span.kind == SpanKind::overhead && !steps.empty()) {
+        steps.back().duration = span.start - steps.back().start;
+      }
+    }
+  }
+  return steps;
 }
 
 }  // namespace
@@ -163,14 +176,8 @@ std::vector<PathStep> critical_path(const Profile& profile) {
         steps.push_back({profile.timeline.texts[span.name], span.start, span.duration});
     }
   }
-  if (steps.size() < 2) {
-    steps.clear();
-    for (const StageRun& stage :
-         profile.is_live ? std::span(profile.stages) : std::span<const StageRun>()) {
-      steps.push_back(
-          {stage.name, from_seconds(stage.start_seconds), from_seconds(stage.wall_seconds)});
-    }
-  }
+  if (steps.size() < 2)
+    steps = profile.is_live ? stage_steps(profile.timeline) : std::vector<PathStep>{};
   const auto end_of = [](const PathStep& step) { return step.start + step.duration; };
   std::stable_sort(steps.begin(), steps.end(), [&](const PathStep& left, const PathStep& right) {
     return end_of(left) < end_of(right);
