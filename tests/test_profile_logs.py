@@ -127,6 +127,7 @@ def test_recursion_counts_once_in_a_total():
     ("content", "message"),
     [
         (b"", "not a timing log"),
+        (b"epoch 3 loss 0.52 (12%) better than before\n", "not a timing log"),
         (b"int main() { return 0; }\n", "not a timing log"),
         (b'{"name": "a package", "scripts": [{"name": "x"}]}', "not a timing log"),
         (bytes(range(256)) * 50, "not a timing log"),
@@ -135,13 +136,19 @@ def test_recursion_counts_once_in_a_total():
         (b'{"total_seconds": 1, "version": 99}', "newer cukiln"),
         (b'{"total_seconds": "long", "rows": []}', "damaged profile"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_is_no_log_is_refused_by_name(lab, content, message):
     lab.write("some file", content)
     run = lab.command("profile --json out.json --from 'some file'")
     assert (run.status, run.files) == (2, {})
     assert "some file: " in run.err and message in run.err
+
+
+def test_a_trace_after_quoted_source_and_on_the_calendars_clock():
+    trace = chrome_trace([("Source", "a.h", 1.798e15 + start, 1e6) for start in (0, 2e6)])
+    data, _ = import_log(f'a.cpp: warning\n    5 | int main() {{\n  x = {{"a"}};\n{trace}')
+    assert (data["total_seconds"], data["unattributed_seconds"]) == (3, 1)
 
 
 def test_the_host_compilers_own_reports(lab):

@@ -154,6 +154,27 @@ def resident_pages(process):
     return int(Path(f"/proc/{process}/statm").read_text().split()[1])
 
 
+def test_a_module_id_that_depends_on_the_target_is_still_the_hosts(lab):
+    lab.write(
+        "k.cu",
+        "#ifndef __CUDA_ARCH__\nint first = 1;\n#endif\n"
+        "namespace { __global__ void k() {} }\nvoid f() { k<<<1, 1>>>(); }\n",
+    )
+    _, data = check_same_as_nvcc(lab, "-c k.cu")
+    assert "cicc: a first run, with another module id" in view(data, "phases")
+
+
+def test_a_host_compiler_that_records_its_flags_gives_nvccs_object(lab):
+    lab.write("k.cpp", "int x = 1;\n")
+    wrapper = lab.script("g++", 'exec /usr/bin/g++ -frecord-gcc-switches "$@"')
+    check_same_as_nvcc(lab, f"-ccbin {wrapper} -c k.cpp")
+
+
+def test_a_profile_on_standard_output_stands_alone(lab):
+    run = lab.command("profile --json - -- echo building")
+    assert json.loads(run.out)["title"] == "echo building" and run.err.startswith("building")
+
+
 def test_what_has_no_plan_is_timed_whole(lab):
     lab.write("k.cu", "int x = 42;\n")
     run, data = profile(lab, "nvcc -E k.cu")

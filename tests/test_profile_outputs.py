@@ -149,6 +149,7 @@ def test_diff_names_what_changed(lab):
         ("old.json failed.json --fail-over 10%", 1),
         ("old.json new.json --fail-over 10", 2),
         ("old.json new.json --fail-over nan%", 2),
+        ("old.json cut.json --fail-over 10%", 1),
         ("old.json missing.json", 2),
     ],
 )
@@ -156,4 +157,5 @@ def test_diff_as_a_gate(lab, arguments, status):
     write_rows(lab, "old.json", work=10)
     write_rows(lab, "new.json", work=11.5)
     write_rows(lab, "failed.json", status=2, work=1)
+    lab.write("cut.json", chrome_trace([("Source", "a.h", 0, 1)])[:-2])
     assert lab.command(f"diff {arguments}").status == status

@@ -82,6 +82,16 @@ except triton.CompilationError:
     assert view(data, "files")["sines"]["count"] == 2 and "p.html" in run.files
 
 
+def test_one_profile_inside_another(triton_lab):
+    triton_lab.write(
+        "use.py",
+        "import cukiln, triton_kernel as k\n"
+        "with cukiln.profile():\n  k.compile_kernel(1)\nk.compile_kernel(2)\n",
+    )
+    run, data = profile(triton_lab, f"{sys.executable} use.py")
+    assert run.status == 0 and view(data, "files")["sines"]["count"] == 2
+
+
 def test_a_compile_that_is_killed_inside_llvm(triton_lab):
     process = triton_lab.start(
         [tools.CUKILN, "profile", "--json", "p.json", "--", sys.executable, SCRIPT, "100"]

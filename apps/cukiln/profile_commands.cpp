@@ -77,10 +77,12 @@ Result<> check_outputs(const ProfileCommand& command) {
   return {};
 }
 
+bool takes_standard_output(const ProfileCommand& command) {
+  return has_word({command.json_path, command.trace_path, command.html_path}, "-");
+}
+
 int report(const Profile& profile, const ProfileCommand& command) {
-  const bool output_is_taken =
-      has_word({command.json_path, command.trace_path, command.html_path}, "-");
-  write_all(output_is_taken ? STDERR_FILENO : STDOUT_FILENO,
+  write_all(takes_standard_output(command) ? STDERR_FILENO : STDOUT_FILENO,
             terminal_summary(profile, command.summary), "");
   return exit_status_of(write_output(command.json_path, [&] { return profile_to_json(profile); })) |
          exit_status_of(
@@ -98,6 +100,7 @@ Result<ProfiledCompile> run_compile(CompileRequest request, Settings settings,
   ProfiledCompile result =
       TRY(profile_compile(request, settings, options, cancel_on_signals(), run_real_compiler));
   print(result.messages);
+  if (result.exit.succeeded() && received_signal() != 0) result.exit.signal = received_signal();
   return result;
 }
 
@@ -118,11 +121,6 @@ Result<ProfiledCompile> run_command_profiled(const ProfileCommand& command) {
                       {command.command.begin() + 1, command.command.end()},
                       environment},
                      read_settings(environment), command.options);
-}
-
-// An interrupted command that has no status of its own ends as cukiln was asked to.
-Exit final_exit(const Exit& exit) {
-  return exit.succeeded() && received_signal() != 0 ? Exit{.signal = received_signal()} : exit;
 }
 
 // The most seconds that the total may grow by.
@@ -147,9 +145,14 @@ int run_profile(ProfileCommand command) {
     const auto profile = read_logs(command.logs);
     return profile ? report(*profile, command) : refuse(profile.error().message);
   }
+  // What the command prints must not get into a profile on standard output.
+  const Descriptor saved(takes_standard_output(command) ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 100)
+                                                        : -1);
+  if (saved) dup2(STDERR_FILENO, STDOUT_FILENO);
   auto result = run_command_profiled(command);
+  if (saved) dup2(saved.get(), STDOUT_FILENO);
   if (!result) return refuse(result.error().message, not_found_status);
-  const Exit exit = final_exit(result->exit);
+  const Exit exit = result->exit;
   result->profile.title = join_shell_words(command.command);
   result->profile.exit_status = exit.shell_status();
   const int status = report(result->profile, command);
@@ -163,7 +166,7 @@ int profile_as_part(CompileRequest request, const Settings& settings) {
   if (!result) return refuse(result.error().message, not_found_status);
   // The profile may be over, and the build's daemons live on.
   if (path_exists(folder)) exit_status_of(leave_part(folder, std::move(result->profile), options));
-  return end_as(final_exit(result->exit));
+  return end_as(result->exit);
 }
 
 int print_gathered(const Words& arguments) {
@@ -195,6 +198,7 @@ int run_diff(DiffCommand command) {
   // A compile that failed early would look like a gain.
   if (after->exit_status != 0)
     return refuse(fmt::format("{} is of a command that failed", command.after), 1);
+  if (has_word(after->notes, cut_short_note)) return refuse(command.after + " is cut short", 1);
   if (difference.after - difference.before <= *allowance(command.limit, difference.before) + 1e-9)
     return 0;
   return refuse(fmt::format("the total grew by more than {}", command.limit), 1);

@@ -9,19 +9,20 @@ std::atomic<Cancellation*> target = nullptr;
 std::atomic<pid_t> forward_to = 0;
 std::atomic<int> received = 0;
 
-void handle(int number) {
+void handle(int number, siginfo_t* information, void* /*context*/) {
   const int saved_errno = errno;
   received = number;
   target.load()->request();
-  if (forward_to > 0) kill(forward_to, number);
+  // A terminal's Ctrl-C reaches the child by itself.
+  if (forward_to > 0 && information->si_code != SI_KERNEL) kill(forward_to, number);
   errno = saved_errno;
 }
 
-void install(int number, void (*handler)(int)) {
+void install(int number, void (*handler)(int, siginfo_t*, void*)) {
   struct sigaction action {};
   if (sigaction(number, nullptr, &action) != 0 || action.sa_handler == SIG_IGN) return;
-  action.sa_handler = handler;
-  action.sa_flags = SA_RESTART;
+  action.sa_sigaction = handler;
+  action.sa_flags = SA_RESTART | SA_SIGINFO;
   sigaction(number, &action, nullptr);
 }
 
@@ -32,7 +33,7 @@ Cancellation& cancel_on_signals() {
   target = &cancellation;
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) install(number, handle);
   // A limit on file size then fails one write, as a full disk does.
-  install(SIGXFSZ, [](int) {});
+  install(SIGXFSZ, [](int, siginfo_t*, void*) {});
   // Inherited as ignored, it would hide the tools' exit status.
   signal(SIGCHLD, SIG_DFL);
   return cancellation;

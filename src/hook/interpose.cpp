@@ -51,6 +51,10 @@ const char* prepare_open(int folder, const char* path, int flags) {
     // It is a pipe for cicc's trace, and CUDA 13.5 first reads what the trace holds so far.
     if ((flags & O_ACCMODE) == O_RDONLY) return "/dev/null";
     std::fflush(nullptr);
+    // Says that the outputs are complete, seconds before the trace's first bytes would.
+    const int pipe = open_directly(path, O_WRONLY | O_CLOEXEC);
+    write_fully(pipe, " ", 1);
+    close(pipe);
   }
   if (has_name_of(gated_variable, path)) {
     const int gate = open_directly(find_variable(gate_variable), O_RDONLY | O_CLOEXEC);

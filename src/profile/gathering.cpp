@@ -91,8 +91,9 @@ Profile gather_parts(const std::string& folder, Nanoseconds began, Nanoseconds e
                    });
   if (tracks.empty()) {
     whole.note(
-        "No compile ran. Compilers that are statically linked, remote or started with a cleared "
-        "environment are not seen.");
+        "No compile ran. Compilers that are static or remote are not seen, nor any beneath a "
+        "command that replaces LD_PRELOAD. Nor is Triton under python -I, or if PYTHONPATH is "
+        "replaced.");
   }
   whole.close_at(ended - began);
   return whole;

@@ -74,7 +74,8 @@ std::vector<PathStep> stage_steps(const Timeline& timeline) {
     for (const Span& span : track.spans) {
       if (span.kind == SpanKind::stage && span.parent == no_parent) {
         steps.push_back({timeline.texts[span.name], span.start, span.duration});
-      } else if (span.kind == SpanKind::overhead && !steps.empty()) {
+      } else if (span.kind == SpanKind::overhead && !steps.empty() &&
+                 span.start > steps.back().start) {
         steps.back().duration = span.start - steps.back().start;
       }
     }

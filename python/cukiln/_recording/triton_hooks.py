@@ -87,6 +87,7 @@ class TritonHooks:
         native = importlib.import_module("triton._C.libtriton")
         cache = importlib.import_module("triton.runtime.cache")
 
+        os.register_at_fork(after_in_child=self._forget_other_threads)
         self._wrap_compile(compiler)
         self._time(compiler, COMPILER_PHASES)
         self._replace(compiler, "make_backend", self._timed_backend)
@@ -104,6 +105,10 @@ class TritonHooks:
         for name, label in SAMPLED_LLVM_PHASES.items():
             span = functools.partial(recorder.sampled_span, label, str(native.__file__))
             self._replace(native.llvm, name, functools.partial(self._inside, span))
+
+    def _forget_other_threads(self) -> None:
+        if self._compiling != threading.get_ident():
+            self._turn, self._compiling, self._runs = threading.RLock(), None, []
 
     def _replace(self, owner: Any, name: str, wrap: Callable[[Function], Function]) -> None:
         if name in vars(owner):
@@ -133,6 +138,9 @@ class TritonHooks:
             public.__code__, public.__globals__, None, public.__defaults__
         )
         original.__kwdefaults__ = public.__kwdefaults__
+        if public.__code__.co_name == _calls_the_wrapper.__name__:  # Inside another profile.
+            original = vars(compiler)["_cukiln_compile"]
+            self._undo.callback(setattr, compiler, "_cukiln_compile", original)
 
         def compile_timed(src: Any, *arguments: Any, **options: Any) -> Any:
             # The variable keeps ptxas from being gathered a second time, as a compile of its own.

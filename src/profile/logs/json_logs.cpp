@@ -17,7 +17,7 @@ namespace {
 // The names of its methods are RapidJSON's.
 class LogHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, LogHandler> {
  public:
-  explicit LogHandler(Nanoseconds shortest_named) : trace_(shortest_named) {}
+  explicit LogHandler(Nanoseconds time_per_character) : trace_(time_per_character) {}
 
   bool StartObject() {
     const bool is_event =
@@ -130,11 +130,11 @@ Result<JsonLog> read_json_log(const char* text) {
                  !result.IsError()};
 }
 
-Profile read_trace_stream(const Descriptor& pipe, Nanoseconds shortest_named) {
+Profile read_trace_stream(const Descriptor& pipe, Nanoseconds time_per_character) {
   const std::unique_ptr<FILE, int (*)(FILE*)> file(
       fdopen(fcntl(pipe.get(), F_DUPFD_CLOEXEC, 0), "r"), std::fclose);
   std::vector<char> buffer(std::size_t{1} << 18U);
-  LogHandler handler(shortest_named);
+  LogHandler handler(time_per_character);
   if (file) {
     rapidjson::FileReadStream stream(file.get(), buffer.data(), buffer.size());
     rapidjson::Reader().Parse(stream, handler);

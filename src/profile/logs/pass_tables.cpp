@@ -22,7 +22,8 @@ std::optional<TableRow> parse_row(std::string_view line) {
     const std::string_view number = before.substr(before.find_last_not_of("0123456789.-") + 1);
     const auto seconds = parse_number<double>(number);
     const auto percent = parse_number<double>(trim(line.substr(open + 1, close - open - 1)));
-    if (!seconds || !contains(number, ".")) {
+    // Both tools print four decimals, which ordinary text seldom has.
+    if (!seconds || number.size() < 6 || number[number.size() - 5] != '.') {
       if (row.columns > 0) break;
     } else {
       row.seconds = to_seconds(from_seconds(*seconds));

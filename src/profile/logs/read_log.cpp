@@ -16,21 +16,39 @@ bool may_be_json(std::string_view line) {
                         : contains("{}],\"", line.substr(0, 1));
 }
 
+// Where a trace's or MLIR's JSON starts in line `index`, which may hold only its first bracket.
+std::size_t start_of_document(const Words& lines, std::size_t index) {
+  const std::string& line = lines[index];
+  const std::size_t at =
+      trim(line).ends_with('[') || trim(line).ends_with('{')
+          ? std::min({line.find("{\""), line.find("[{"), line.find_last_of("[{")})
+          : std::min(line.find("{\""), line.find("[{"));
+  const auto has_key = [](std::string_view text) {
+    return contains(text, R"("traceEvents")") || contains(text, R"("otherData")") ||
+           contains(text, R"("ph")") || contains(text, R"("wall")");
+  };
+  if (at == std::string::npos || has_key(line)) return at;
+  if (trim(line.substr(at)).size() > 1) return std::string::npos;
+  // A lone bracket counts if what follows it, behind the same prefix, has such a key.
+  const LinePrefix prefix(line.substr(0, at));
+  constexpr std::size_t lookahead = 8;
+  for (std::size_t i = index + 1; i < std::min(lines.size(), index + lookahead); ++i) {
+    const std::string_view own = prefix.strip(lines[i]);
+    if (may_be_json(own) && has_key(own)) return at;
+  }
+  return std::string::npos;
+}
+
 // The lines that may be JSON, from the first that opens a document, without their prefixes.
 std::string json_among(const Words& lines) {
   std::string json;
   std::optional<LinePrefix> prefix;
-  for (const std::string& line : lines) {
-    if (!prefix) {
-      const std::string_view text = trim(line);
-      std::size_t at = std::min(line.find("{\""), line.find("[{"));
-      if (at == std::string::npos && (text.ends_with('[') || text.ends_with('{')))
-        at = line.find_last_of("[{");
-      if (at == std::string::npos) continue;
-      prefix.emplace(line.substr(0, at));
-    }
-    if (const std::string_view own = prefix->strip(line); may_be_json(own))
-      json.append(own).push_back('\n');
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (const std::size_t at = prefix ? std::string::npos : start_of_document(lines, i);
+        at != std::string::npos)
+      prefix.emplace(lines[i].substr(0, at));
+    if (prefix && may_be_json(prefix->strip(lines[i])))
+      json.append(prefix->strip(lines[i])).push_back('\n');
   }
   return json;
 }
@@ -41,7 +59,7 @@ Result<bool> read_documents(const std::string& text, Profile& profile) {
   for (std::size_t at = 0; (at = text.find_first_not_of(" \t\r\n", at)) != std::string::npos;) {
     JsonLog log = TRY(read_json_log(&text[at]));
     if (!log.profile.formats.empty()) {
-      if (!log.is_whole) log.profile.note("The JSON is cut short. All before the cut is counted.");
+      if (!log.is_whole) log.profile.note(cut_short_note);
       profile.append(std::move(log.profile));
     }
     at += log.length;

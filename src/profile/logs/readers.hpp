@@ -31,13 +31,14 @@ struct JsonLog {
   bool is_whole = false;
 };
 
+constexpr const char* cut_short_note = "The JSON is cut short. All before the cut is counted.";
 constexpr std::size_t deepest_json = 256;
 
 // A Chrome trace or MLIR's JSON. `text` ends at a null character, and may go on after the document.
 Result<JsonLog> read_json_log(const char* text);
 
-// Reads to the end of a pipe. Spans shorter than `shortest_named` keep their family's name only.
-Profile read_trace_stream(const Descriptor& pipe, Nanoseconds shortest_named);
+// Reads to the end of a pipe. TraceBuilder says which names are kept.
+Profile read_trace_stream(const Descriptor& pipe, Nanoseconds time_per_character);
 
 // Every report in a file's bytes, whatever their formats.
 Result<Profile> read_log(std::string bytes);

@@ -31,6 +31,11 @@ std::string folded_name(SpanKind kind, std::string_view name) {
 
 }  // namespace
 
+Nanoseconds TraceBuilder::start_of(const TraceEvent& event) {
+  if (!origin_) origin_ = event.start;
+  return from_seconds((event.start.value_or(0) - origin_.value_or(0)) / 1e6);
+}
+
 Span TraceBuilder::span_of(const TraceEvent& event) {
   const SpanKind kind = kind_of(event);
   if (kind == SpanKind::stage ||
@@ -43,11 +48,13 @@ Span TraceBuilder::span_of(const TraceEvent& event) {
   const bool has_detail =
       kind != SpanKind::stage && (kind != SpanKind::pass || event.name == "RunPass");
   TextTable& texts = profile_.timeline.texts;
-  Span span{.start = from_seconds(event.start.value_or(0) / 1e6),
+  Span span{.start = start_of(event),
             .duration = from_seconds(std::max(0.0, event.duration.value_or(0)) / 1e6),
             .name = texts.add(event.name),
             .kind = kind};
-  const std::string family = span.duration < shortest_named_ ? folded_name(kind, event.detail) : "";
+  const std::string family = span.duration < time_per_character_ * std::ssize(event.detail)
+                                 ? folded_name(kind, event.detail)
+                                 : "";
   if (has_detail) span.detail = texts.add(family.empty() ? event.detail : family);
   return span;
 }
@@ -65,7 +72,7 @@ void TraceBuilder::add(const TraceEvent& event) {
     thread.begun.push_back(span_of(event));
   } else if ((event.type == 'e' || event.type == 'E') && !thread.begun.empty()) {
     Span& span = thread.spans.emplace_back(thread.begun.back());
-    span.duration = std::max<Nanoseconds>(0, from_seconds(*event.start / 1e6) - span.start);
+    span.duration = std::max<Nanoseconds>(0, start_of(event) - span.start);
     thread.begun.pop_back();
   }
 }
@@ -96,7 +103,6 @@ Profile TraceBuilder::finish() {
     return left.spans.front().start < right.spans.front().start;
   });
   profile_.formats = {std::string(format_)};
-  profile_.began = first;
   profile_.close_at(last - first);
   if (format_.starts_with("nvcc") &&
       *profile_.unattributed_seconds > 0.02 * profile_.total_seconds) {

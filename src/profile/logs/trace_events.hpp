@@ -20,11 +20,11 @@ struct TraceEvent {
 
 class TraceBuilder {
  public:
-  // Instantiations and functions that are shorter keep only their family's name, if theirs is long.
-  explicit TraceBuilder(Nanoseconds shortest_named) : shortest_named_(shortest_named) {}
+  // A span that is too short for the length of its name keeps only its family's.
+  explicit TraceBuilder(Nanoseconds time_per_character) : time_per_character_(time_per_character) {}
 
   void add(const TraceEvent& event);
-  // The first span starts at 0. Profile::began says where that was on the trace's own clock.
+  // The first span starts at 0.
   Profile finish();
 
  private:
@@ -35,8 +35,10 @@ class TraceBuilder {
   };
 
   Span span_of(const TraceEvent& event);
+  Nanoseconds start_of(const TraceEvent& event);
 
-  Nanoseconds shortest_named_;
+  Nanoseconds time_per_character_;
+  std::optional<double> origin_;  // Some traces count from 1970.
   Profile profile_;
   std::map<std::pair<double, double>, Thread> threads_;
   std::map<double, std::string> process_names_;

@@ -15,12 +15,11 @@ namespace cukiln {
 namespace {
 
 constexpr Nanoseconds millisecond = 1'000'000;
-// Full names are nearly all of cicc's trace: hundreds of megabytes. Shorter spans keep their
-// family's.
-constexpr Nanoseconds shortest_named = 5 * millisecond;
+// Full names are nearly all of cicc's trace: hundreds of megabytes. A long one must earn its place.
+constexpr Nanoseconds time_per_character = 10'000;
 // cicc spells each name out before its span begins, which no span shows. On CuTe kernels that takes
-// about this many times the CPU time of writing the trace, which is measured.
-constexpr double spelling_per_writing = 1.0;
+// about this many times as long as writing the trace, which is measured.
+constexpr double spelling_per_writing = 2.5;
 
 bool has_diagnostic(const Messages& messages) {
   return contains(messages.err, "): error") || contains(messages.err, ": error:") ||
@@ -85,7 +84,7 @@ class Probe {
       case StageKind::host_front_end:
         return run_host_front_end();
       case StageKind::device_front_end:
-        return run_device_front_end();
+        return run_device_front_end(true);
       case StageKind::assemble:
         return run_assembler();
       case StageKind::host_compile:
@@ -99,7 +98,7 @@ class Probe {
 
   // Later stages need not wait while the detail is read.
   Result<> run(const Words& more_flags) {
-    Words command = stage_.command;
+    Words command = command_;
     command.insert(command.begin() + 1, more_flags.begin(), more_flags.end());
     is_probed_ |= !more_flags.empty();
     result_.start = monotonic_time();
@@ -112,8 +111,25 @@ class Probe {
       return fail("{} cannot load cukiln's library", stage_.name());
     result_.exit = finished->exit;
     result_.messages = std::move(finished->messages);
-    if (succeeded()) control_.pass_early();
+    if (succeeded() && has_right_module_id()) control_.pass_early();
     return {};
+  }
+
+  // cicc can make the module id as cudafe++ does, and need not wait seconds for it. They differ
+  // only if the id is random, or if the first definition depends on the target.
+  void make_own_module_id(const std::string& folder) {
+    if (!stage_.module_id_stage) return;
+    own_module_id_ = folder + "/own_id";
+    std::replace(command_.begin(), command_.end(),
+                 word_after(stage_.command, "--module_id_file_name"), own_module_id_);
+    command_.insert(command_.begin() + 1, "--gen_module_id_file");
+  }
+
+  bool has_right_module_id() {
+    return own_module_id_.empty() ||
+           (control_.finish_after(*stage_.module_id_stage) &&
+            read_file(own_module_id_).value_or("") ==
+                read_file(word_after(stage_.command, "--module_id_file_name")).value_or("?"));
   }
 
   void add_span(std::string_view name, SpanKind kind, Nanoseconds start, Nanoseconds end) {
@@ -200,13 +216,15 @@ class Probe {
 
   // cicc writes its trace after its outputs, for seconds, so the later stages start then. The trace
   // goes through a pipe and is never whole in memory or on disk.
-  Result<> run_device_front_end() {
+  Result<> run_device_front_end(bool makes_own_id) {
     Pipe pipe = TRY(make_pipe());
     fcntl(pipe.reader.get(), F_SETPIPE_SZ, 1 << 20);
     environment_.set(hook::huge_pages_variable, "1");  // The names take gigabytes.
     environment_.set(hook::flushing_variable, pipe.writer.shared_path());
     Words flags{"--device-time-trace", pipe.writer.shared_path()};
-    const std::string pass_times = TRY(setting_.scratch.make_subfolder()) + "/passes";
+    const std::string folder = TRY(setting_.scratch.make_subfolder());
+    const std::string pass_times = folder + "/passes";
+    if (makes_own_id) make_own_module_id(folder);
     if (setting_.options.passes)
       flags.insert(flags.end(),
                    {"--Xopt", "--time-passes", "--Xopt", "--info-output-file=" + pass_times});
@@ -220,16 +238,29 @@ class Probe {
       }
       if ((readable.revents & POLLIN) == 0) return;
       writing_began = monotonic_time();
-      if (path_exists(word_after(stage_.command, "-o"))) {
+      if (path_exists(word_after(stage_.command, "-o")) && has_right_module_id()) {
         outputs_passed_on = digest_of_outputs(stage_);
         control_.pass_early();
       }
-      trace = read_trace_stream(pipe.reader, setting_.options.all_names ? 0 : shortest_named);
+      trace = read_trace_stream(pipe.reader, setting_.options.all_names ? 0 : time_per_character);
     });
     const auto clock = run_paced(flags);
     pipe.writer.close();
     reader.join();
     if (!clock) return tl::unexpected(clock.error());
+    const bool has_wrong_id =
+        succeeded() && !has_right_module_id() && !setting_.cancellation.requested();
+    command_ = stage_.command;
+    own_module_id_.clear();
+    if (has_wrong_id) {
+      const StageMeasurement first = std::exchange(result_, {stage_});
+      TRY(prepare_pace_log());
+      TRY(run_device_front_end(false));
+      add_span("cicc: a first run, with another module id", SpanKind::overhead, first.start,
+               first.end);
+      result_.start = first.start;
+      return {};
+    }
     if (outputs_passed_on && result_.exit &&
         (!succeeded() || outputs_passed_on != digest_of_outputs(stage_)))
       return fail("cicc was not done when it began to write its trace");
@@ -276,7 +307,7 @@ class Probe {
   Result<> run_host_compiler() {
     // These record the compiler's flags in its output, or show that the user wants such a report.
     if (std::any_of(stage_.command.begin(), stage_.command.end(), [](const std::string& flag) {
-          return starts_with_one_of(flag, {"-g", "-frecord", "-flto", "-ftime-", "@"});
+          return starts_with_one_of(flag, {"-g", "--debug", "-frecord", "-flto", "-ftime-", "@"});
         })) {
       result_.note =
           "The host compiler has no detail: with these flags, asking would change its output.";
@@ -288,6 +319,8 @@ class Probe {
       TRY(run({"-ftime-report"}));
       add_report(read_gcc_report(split(take_time_report(result_.messages.err), '\n')),
                  result_.spans);
+      if (succeeded() && contains(read_file(output).value_or(""), "-ftime-report"))
+        return fail("the host compiler recorded the flag that times it");
       return {};
     }
     if (!output.starts_with(setting_.scratch.path())) return run({});  // The trace lands beside it.
@@ -302,7 +335,9 @@ class Probe {
   const Stage& stage_;
   StageControl& control_;
   Environment environment_;
-  std::string text_;  // The preprocessed source.
+  Words command_ = stage_.command;
+  std::string own_module_id_;  // Its file, if cicc does not wait for cudafe++'s.
+  std::string text_;           // The preprocessed source.
   Descriptor pace_log_;
   bool is_probed_ = false;
   StageMeasurement result_{stage_};
