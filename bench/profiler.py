@@ -124,10 +124,12 @@ def write_traces(bench: Bench) -> tuple[Path, Path]:
         if i % step < 1 or event.get("dur", 1e9) > 100_000
     ]
     length = max(event.get("ts", 0) + event.get("dur", 0) for event in events)
+    with (bench.folder / "theirs.json").open() as original:  # ctadvisor goes by its spacing.
+        opening = original.read(4096).partition("{}")[0] + "{}"
     paths = bench.folder / "small.json", bench.folder / "large.json"
     for path, copies in zip(paths, (1, 10), strict=True):
         with path.open("w") as file:
-            file.write(f'{{"otherData":{json.dumps(trace["otherData"])},"traceEvents":[{{}}')
+            file.write(opening)
             for copy in range(copies):
                 moved = [
                     {**e, "ts": e["ts"] + copy * length} if "ts" in e else e for e in events if e
@@ -142,7 +144,10 @@ def reading(bench: Bench, _: int) -> Iterator[Row]:
     seconds, memory = time_and_memory([tools.CUKILN, "profile", "--from", small])
     peer = "ctadvisor is missing"
     if (tools.PEERS / "ctadvisor").exists():
-        theirs, _memory = time_and_memory([tools.PEERS / "ctadvisor", "--trace-file-path", small])
+        threads = ["--thread-number", str(len(os.sched_getaffinity(0)))]
+        theirs, _memory = time_and_memory(
+            [tools.PEERS / "ctadvisor", *threads, "--trace-file-path", small]
+        )
         peer = f"ctadvisor: {theirs:.2f} s, {theirs / seconds:.1f}x"
     yield f"reading {small.stat().st_size / 1e6:.0f} MB", f"{seconds:.2f} s, {memory:.0f} MB", peer
     more_seconds, more_memory = time_and_memory([tools.CUKILN, "profile", "--from", large])

@@ -29,5 +29,5 @@ def compile_kernel(steps: int) -> bytes:
 
 
 if __name__ == "__main__":
-    cubin = compile_kernel(int(sys.argv[1]) if len(sys.argv) > 1 else 12)
+    cubin = compile_kernel(int(sys.argv[1]) if len(sys.argv) > 1 else 6)
     print("cubin", hashlib.sha256(cubin).hexdigest())

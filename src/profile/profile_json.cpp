@@ -193,6 +193,8 @@ std::string profile_to_json(const Profile& profile, bool with_tables) {
                               {"peak_bytes", or_null(stage.peak_memory)},
                               {"outcome", stage.outcome}});
   }
+  // All at once, since adding a key copies the values that are there.
+  for (const char* key : {"rows", "views", "critical_path", "timeline"}) json[key] = nullptr;
   if (with_tables) add_tables(profile, json);
   json["timeline"] = timeline_to_json(profile.timeline);
   return to_text(json) + "\n";

@@ -107,7 +107,8 @@ class PageData {
 std::string to_page(const PageContent& content) {
   PageData data(content.timeline);
   Json json{{"title", content.title}, {"headline", content.headline}, {"remarks", content.remarks}};
-  json["tables"] = Json::array();
+  // All at once, since adding a key copies the values that are there.
+  for (const char* key : {"tables", "timeline", "flame", "subjects"}) json[key] = Json::array();
   for (const View& view : content.tables) {
     if (!view.rows.empty()) json["tables"].push_back(data.table(view));
   }
