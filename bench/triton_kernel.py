@@ -1,4 +1,4 @@
-"""Compiles a Triton kernel whose time goes into LLVM's optimiser. Needs no GPU.
+"""Compiles a Triton kernel whose longest stage is LLVM's optimiser. Needs no GPU.
 
 Usage: python triton_kernel.py [STEPS]
 """
