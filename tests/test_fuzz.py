@@ -40,5 +40,7 @@ def test_parsers_survive_fuzzing(lab):
         )
     for index, seed in enumerate(seeds):
         lab.write(f"corpus/{index}", seed)
-    run = lab.run([BUILD / "bin/fuzz_parsers", "-seed=1", "-runs=30000", "-max_len=8000", "corpus"])
+    run = lab.run(
+        [BUILD / "bin/fuzz_parsers", "-seed=1", "-max_total_time=120", "-max_len=8000", "corpus"]
+    )
     assert run.status == 0, run.err[-5000:]
