@@ -125,13 +125,13 @@ class Bench:
         return used / os.sysconf("SC_CLK_TCK")
 
     @contextlib.contextmanager
-    def watch_memory(self) -> Iterator[list[int]]:
+    def watch_memory(self, interval: float = 0.1) -> Iterator[list[int]]:
         """Collects samples of the memory of all its processes together. This slows a compile."""
         samples = [0]
         done = threading.Event()
 
         def sample() -> None:
-            while not done.wait(0.1):
+            while not done.wait(interval):
                 samples.append(sum(map(proportional_memory, self.processes())))
 
         thread = threading.Thread(target=sample)

@@ -22,6 +22,11 @@ file(GLOB python_files "${PROJECT_SOURCE_DIR}/python/cukiln/_recording/*.py")
 embeds(cache/hook_library.cpp "${CMAKE_CURRENT_BINARY_DIR}/libcukiln_hook.so")
 embeds(profile/gathering.cpp "${CMAKE_CURRENT_BINARY_DIR}/libcukiln_gather.so" ${python_files})
 embeds(report/page.cpp ${page_files})
+embeds(report/page_frame.cpp ${page_files})
+embeds(report/calls_page.cpp ${page_files})
+embeds(debug/stack_guard.cpp "${CMAKE_CURRENT_SOURCE_DIR}/debug/stack_guard.inc")
+file(GLOB debugger_files "${PROJECT_SOURCE_DIR}/python/cukiln/_gdb/*.py")
+embeds(debug/debugger.cpp ${debugger_files})
 
 # tests/test_layers.py holds the order of the layers.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)

@@ -11,7 +11,7 @@ LEVELS = [
     ["toolchain", "store", "timeline"],
     ["formats"],
     ["plan", "cache"],
-    ["accelerate", "profile"],
+    ["accelerate", "profile", "debug"],
     ["report"],
     ["api"],
 ]

@@ -1,6 +1,9 @@
 #include <CLI/CLI.hpp>
 
+#include "base/file.hpp"
 #include "commands.hpp"
+#include "debug_commands.hpp"
+#include "launcher.hpp"
 #include "profile/views.hpp"
 #include "profile_commands.hpp"
 #include "terminal.hpp"
@@ -35,21 +38,79 @@ void add_profile_options(CLI::App& app, ProfileCommand& command) {
                "Measure the cost of tracing, with an untraced run");
 }
 
-// What follows `--`, or a subcommand's first word if that is no option, is another program's.
-Words take_command(Words& own) {
-  if (own.size() < 2 || !is_one_of(own[0], {"run", "profile"})) return {};
-  const auto end =
-      own[1].starts_with('-') ? std::find(own.begin(), own.end(), "--") : own.begin() + 1;
+void add_step_options(CLI::App& app, StepOptions& options) {
+  const auto add_patterns = [&](const char* name, Words& patterns, const char* summary) {
+    app.add_option_function<Words>(
+           name,
+           [&](const Words& more) { patterns.insert(patterns.end(), more.begin(), more.end()); },
+           summary)
+        ->type_name("GLOB")
+        ->allow_extra_args(false);
+  };
+  add_patterns("--step-into", options.step_into, "Treat these files as your own");
+  app.add_flag_callback(
+      "--step-into-all", [&] { options.step_into_all = true; }, "Treat nothing as plumbing");
+  add_patterns("--library", options.libraries, "These files are a library's");
+  add_patterns("--plumbing", options.plumbing, "All in these files is plumbing");
+}
+
+template <class Size>
+void add_size_option(CLI::App& app, const char* name, Size& size, const char* summary) {
+  app.add_option_function<std::string>(
+         name,
+         [&size, name](const std::string& text) {
+           const auto parsed = parse_size(text);
+           if (!parsed) throw CLI::ValidationError(name, "give a size such as 32K or 16G");
+           size = *parsed;
+         },
+         summary)
+      ->type_name("SIZE");
+}
+
+void add_calls_options(CLI::App& app, CallsCommand& command) {
+  app.add_option("--at", command.place, "Only the calls on this line")->type_name("FILE:LINE");
+  app.add_option("--json", command.json_path, "Write JSON; - is standard output");
+  app.add_option("--html", command.html_path, "Write a page with the tree and the sources");
+  app.add_option("--depth", command.shown.depth, "Levels below each kernel")
+      ->check(CLI::PositiveNumber);
+  app.add_flag("--all", command.shown.all, "Show plumbing, and every instantiation");
+  app.add_flag("--full-names", command.shown.full_names, "Do not shorten names");
+  app.add_flag("--name-folded", command.names_folded,
+               "Trace cicc, to name the templates of folded calls");
+}
+
+// Another program's words start after `--`, or after the subcommand's own options.
+Words take_command(Words& own, const CLI::App& app) {
+  if (own.size() < 2 || !is_one_of(own[0], {"run", "profile", "debug", "calls", "gdb"})) return {};
+  auto end = own.begin() + 1;
+  if (is_one_of(own[0], {"run", "profile"})) {
+    if (end->starts_with('-')) end = std::find(own.begin(), own.end(), "--");
+  } else {
+    const CLI::App& subcommand = *app.get_subcommand(own[0]);
+    for (; end != own.end() && end->starts_with('-') && *end != "--"; ++end) {
+      const CLI::Option* option = subcommand.get_option_no_throw(end->substr(0, end->find('=')));
+      if (option == nullptr && own[0] == "gdb") break;
+      if (option != nullptr && option->get_items_expected_min() > 0 && !contains(*end, "=") &&
+          end + 1 != own.end())
+        ++end;
+    }
+  }
   Words command(end != own.end() && *end == "--" ? end + 1 : end, own.end());
   own.erase(end, own.end());
   return command;
+}
+
+void require_nvcc(const Words& command) {
+  if (command.size() < 2 || !contains(base_name(command.front()), "nvcc"))
+    throw CLI::ValidationError(
+        "give an nvcc command after the options, such as: nvcc -arch=sm_90a kernel.cu");
 }
 
 }  // namespace
 
 int run_command(const Words& words) {
   const Environment environment = Environment::current();
-  const Settings settings = read_settings(environment);
+  Settings settings = read_settings(environment);
   CLI::App app("A drop-in nvcc that is many times faster on new and edited kernels.", "cukiln");
   app.set_version_flag("--version", "cukiln " CUKILN_VERSION);
   app.require_subcommand(0, 1);
@@ -97,6 +158,43 @@ int run_command(const Words& words) {
   add_table_options(*diff, diff_command.summary);
   diff->callback([&] { status = run_diff(diff_command); });
 
+  auto* debug = add("debug", "Make a -G build that finishes and can be stepped",
+                    "debug nvcc -g -G -arch=sm_90a gemm.cu");
+  add_step_options(*debug, settings.debug.step);
+  add_size_option(*debug, "--memory", settings.debug.memory_limit,
+                  "The limit for all stages together (default: what the machine can spare)");
+  add_size_option(*debug, "--stack", settings.debug.stack,
+                  "Each thread's stack, in place of the estimate; 0 leaves it alone");
+  debug->callback([&] {
+    require_nvcc(command);
+    status = launch(command.front(), {command.begin() + 1, command.end()}, settings, true);
+  });
+
+  CallsCommand calls_command;
+  auto* calls = add("calls", "Show which overload each call in a kernel resolved to",
+                    "calls --at gemm.cu:42 nvcc -arch=sm_90a gemm.cu");
+  add_calls_options(*calls, calls_command);
+  add_step_options(*calls, settings.debug.step);
+  add_size_option(*calls, "--memory", settings.debug.memory_limit,
+                  "The limit for all stages together");
+  calls->callback([&] {
+    require_nvcc(command);
+    status = show_calls(calls_command, command, settings);
+  });
+
+  std::string debugger;
+  bool prints_script = false;
+  auto* gdb = add("gdb", "Start cuda-gdb with CuTe made readable; other words go to it",
+                  "gdb --args ./gemm --m=128");
+  gdb->add_option("--debugger", debugger, "The program to start (default: cuda-gdb)");
+  gdb->add_flag("--script", prints_script,
+                "Print the path of the script that sets it up, for an IDE");
+  add_step_options(*gdb, settings.debug.step);
+  gdb->callback([&] {
+    status = prints_script ? print_debugger_script(settings)
+                           : start_debugger(debugger, command, settings);
+  });
+
   bool as_json = false;
   auto* stats = add("stats", "Show the store's counters and its snapshots", "stats --json");
   stats->add_flag("--json", as_json, "Print JSON");
@@ -116,7 +214,7 @@ int run_command(const Words& words) {
   });
 
   Words own(words.begin() + (words.empty() ? 0 : 1), words.end());
-  command = take_command(own);
+  command = take_command(own, app);
   if (own.empty()) own.emplace_back("--help");
   if (own[0] != "doctor")
     std::for_each(settings.complaints.begin(), settings.complaints.end(), complain);

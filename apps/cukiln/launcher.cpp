@@ -5,6 +5,8 @@
 
 #include "api/journal.hpp"
 #include "base/stopwatch.hpp"
+#include "debug/command.hpp"
+#include "debug_commands.hpp"
 #include "hook/gather/protocol.hpp"
 #include "profile_commands.hpp"
 #include "signals.hpp"
@@ -48,19 +50,30 @@ Result<Exit> run_real_compiler(const CompileRequest& request) {
 }
 
 int launch(const std::string& compiler, Words arguments) {
-  const Stopwatch stopwatch;
   prepare_heap();
-  Environment environment = Environment::current();
-  Settings settings = read_settings(environment);
-  settings.acceleration.to_terminal = isatty(STDERR_FILENO) != 0;
+  const Settings settings = read_settings(Environment::current());
   for (const std::string& complaint : settings.complaints) complain(complaint);
+  return launch(compiler, std::move(arguments), settings, false);
+}
+
+int launch(const std::string& compiler, Words arguments, Settings settings, bool is_debug_build) {
+  const Stopwatch stopwatch;
+  Environment environment = Environment::current();
+  settings.acceleration.to_terminal = isatty(STDERR_FILENO) != 0;
   const auto nvcc = find_nvcc(compiler, environment);
   if (!nvcc) {
     complain(nvcc.error().message);
     return not_found_status;
   }
 
-  const CompileRequest request{*nvcc, std::move(arguments), std::move(environment)};
+  CompileRequest request{*nvcc, std::move(arguments), std::move(environment)};
+  if (is_debug_build || (settings.debug_builds && !settings.disabled)) {
+    const auto read = NvccArguments::read(request.arguments, request.environment);
+    if (is_debug_build)
+      request.arguments = with_debug_flags(request.arguments, read.value_or(NvccArguments{}));
+    request.is_debug_build = is_debug_build || (read && read->has("device-debug"));
+  }
+  if (request.is_debug_build) return build_for_debugging(std::move(request), settings);
   if (request.environment.find(gather::parts_variable) &&
       !request.environment.find(gather::inside_variable))
     return profile_as_part(request, settings);

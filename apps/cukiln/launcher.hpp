@@ -8,6 +8,8 @@ namespace cukiln {
 constexpr int not_found_status = 127;
 
 int launch(const std::string& compiler, Words arguments);
+// With `is_debug_build`, -g and -G are added.
+int launch(const std::string& compiler, Words arguments, Settings settings, bool is_debug_build);
 Result<Exit> run_real_compiler(const CompileRequest& request);
 
 }  // namespace cukiln

@@ -7,6 +7,7 @@
 #include "formats/shell_words.hpp"
 #include "hook/gather/protocol.hpp"
 #include "launcher.hpp"
+#include "outputs.hpp"
 #include "profile/gathering.hpp"
 #include "profile/logs/log_text.hpp"
 #include "profile/logs/readers.hpp"
@@ -55,20 +56,9 @@ Result<Profile> read_logs(const Words& paths) {
   return all;
 }
 
-Result<> write_output(const std::string& path, const std::function<std::string()>& make) {
-  if (path.empty()) return {};
-  if (path == "-") return write_all(STDOUT_FILENO, make(), "standard output");
-  struct stat status {};
-  const bool is_special = lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
-  return is_special ? write_file(path, make()) : publish_file(path, make());
-}
-
-// Before the command runs, so that a typing error does not cost a long build.
 Result<> check_outputs(const ProfileCommand& command) {
   for (const std::string& path : {command.json_path, command.trace_path, command.html_path}) {
-    if (path.empty() || path == "-") continue;
-    if (access((path_exists(path) ? path : folder_of(path)).c_str(), W_OK) != 0)
-      return fail_system("write", path);
+    TRY(check_output(path));
     for (const std::string& log : command.logs) {
       if (path_exists(path) && real_path(path) == real_path(log))
         return fail("{} is an input too; give the output another name", path);

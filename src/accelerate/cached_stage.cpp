@@ -16,6 +16,21 @@ Result<Digest> stage_key(const Workspace& workspace, const Stage& stage) {
   return key.key();
 }
 
+Result<Products> with_files(const Words& paths, Products products) {
+  for (const std::string& path : paths)
+    products.files.push_back(TRY(read_produced_file(path, std::string(base_name(path)))));
+  return products;
+}
+
+Result<> restore_files(Workspace& workspace, const Products& products) {
+  for (const ProducedFile& file : products.files) {
+    TRY(write_file(workspace.scratch.path() + "/" + file.name, file.content,
+                   file.executable ? 0777 : 0666));
+  }
+  workspace.reused("stage");
+  return {};
+}
+
 }  // namespace
 
 bool targets_this_machine(const Words& command) {
@@ -46,21 +61,30 @@ Result<Products> run_as_planned(const Workspace& workspace, const Stage& stage,
 Result<Products> run_through_store(Workspace& workspace, const Stage& stage,
                                    const std::function<Result<Products>()>& run) {
   Products products = TRY(workspace.cache.find_or_make(
-      TRY(stage_key(workspace, stage)), workspace.cancellation, [&]() -> Result<Products> {
-        Products made = TRY(run());
-        for (const std::string& output : stage.outputs) {
-          made.files.push_back(TRY(read_produced_file(output, std::string(base_name(output)))));
-        }
-        return made;
-      }));
-  if (products.from_store) {
-    for (const ProducedFile& file : products.files) {
-      TRY(write_file(workspace.scratch.path() + "/" + file.name, file.content,
-                     file.executable ? 0777 : 0666));
-    }
-    workspace.reused("stage");
-  }
+      TRY(stage_key(workspace, stage)), workspace.cancellation,
+      [&]() -> Result<Products> { return with_files(stage.outputs, TRY(run())); }));
+  if (products.from_store) TRY(restore_files(workspace, products));
   return products;
+}
+
+Result<Products> run_gated_through_store(Workspace& workspace, const Stage& stage,
+                                         StageControl& control,
+                                         const std::function<Result<Products>()>& run) {
+  const Digest key = TRY(stage_key(workspace, stage));
+  const std::string id_file = word_after(stage.command, "--module_id_file_name");
+  if (auto found = workspace.cache.find(key); found && !found->files.empty()) {
+    TRY(control.finish_after(*stage.module_id_stage));
+    if (found->files.back().content == TRY(read_file(id_file))) {
+      found->files.pop_back();  // Other stages may be reading it.
+      TRY(restore_files(workspace, *found));
+      return found;
+    }
+  }
+  Products made = TRY(with_files(stage.outputs, TRY(run())));
+  TRY(control.finish_after(*stage.module_id_stage));
+  made = TRY(with_files({id_file}, std::move(made)));
+  workspace.cache.save(key, made);
+  return made;
 }
 
 }  // namespace cukiln

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "accelerate/workspace.hpp"
+#include "plan/runner.hpp"
 
 namespace cukiln {
 
@@ -14,6 +15,10 @@ Result<Products> run_as_planned(const Workspace& workspace, const Stage& stage,
 // Takes the outputs from the store, or has `run` make them in place and stores them.
 Result<Products> run_through_store(Workspace& workspace, const Stage& stage,
                                    const std::function<Result<Products>()>& run);
+// The same for a stage that starts before its module id exists. That is checked, not in the key.
+Result<Products> run_gated_through_store(Workspace& workspace, const Stage& stage,
+                                         StageControl& control,
+                                         const std::function<Result<Products>()>& run);
 
 // Whether the command tunes for the processor that it runs on, which no key holds.
 bool targets_this_machine(const Words& command);

@@ -58,8 +58,7 @@ Result<Products> run_front_end(Workspace& workspace, const Stage& stage, StageCo
       check_module_id_repeats(TRY(read_file(id_file)), products.dependencies);
     return products;
   };
-  // Behind a gate, one of the inputs is not yet there to go into a key.
-  if (stage.module_id_stage) return run();
+  if (stage.module_id_stage) return run_gated_through_store(workspace, stage, control, run);
   // Relocatable code whose module id is not written down may have one that must not repeat.
   const bool id_is_unseen =
       has_word(stage.command, "--device-c") && !has_word(stage.command, "--gen_c_file_name");

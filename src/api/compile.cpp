@@ -2,9 +2,10 @@
 
 #include "accelerate/stages.hpp"
 #include "accelerate/verify.hpp"
+#include "api/debug_stages.hpp"
 #include "api/miss_reason.hpp"
 #include "api/plan_steps.hpp"
-#include "cache/hook_library.hpp"
+#include "api/session.hpp"
 
 namespace cukiln {
 namespace {
@@ -14,29 +15,13 @@ Result<CompileReport> serve(Products products) {
   return CompileReport{.outcome = Outcome::hit, .messages = std::move(products.messages)};
 }
 
-Result<Plan> ask_for_plan(Workspace& workspace, const CompileRequest& request,
-                          const NvccArguments& arguments) {
-  Environment extra;
-  extra.set(nesting_variable, "1");
-  Words command = dryrun_command(request.nvcc, request.arguments);
-  ToolRun run = TRY(workspace.observe(command, extra));
-  // CUDA 12.8 cannot make a dry run with --threads, which changes no stage.
-  for (const NvccOption& option : arguments.options()) {
-    if (option.name != "threads" || run.finished.exit.succeeded()) continue;
-    const auto found =
-        std::search(command.begin(), command.end(), option.words.begin(), option.words.end());
-    if (found != command.end()) command.erase(found, found + std::ssize(option.words));
-    run = TRY(workspace.observe(command, extra));
-  }
-  workspace.depend_on(run.recording.dependencies);
-  return plan_from_dryrun(run.finished);
-}
-
 // With --keep the stages write in the user's folders. What a failed run has added there goes away.
 Result<std::vector<Messages>> run_stages(const Plan& plan, JobSlots& slots,
                                          Cancellation& cancellation, Workspace& workspace,
                                          const NvccArguments& arguments,
-                                         const StageWrapper& around_stage) {
+                                         const CompileRequest& request,
+                                         const DebugOptions& debug_options) {
+  DebugStages debug_stages(workspace, arguments, debug_options);
   Words new_files;
   for (const Stage& stage : plan.stages) {
     std::copy_if(stage.outputs.begin(), stage.outputs.end(), std::back_inserter(new_files),
@@ -44,8 +29,11 @@ Result<std::vector<Messages>> run_stages(const Plan& plan, JobSlots& slots,
   }
   auto messages =
       run_plan(plan, slots, cancellation, [&](const Stage& stage, StageControl& control) {
-        const auto run = [&] { return run_accelerated(workspace, arguments, stage, control); };
-        return around_stage ? around_stage(stage, run) : run();
+        const auto run = [&] {
+          return request.is_debug_build ? debug_stages.run(stage, control)
+                                        : run_accelerated(workspace, arguments, stage, control);
+        };
+        return request.around_stage ? request.around_stage(stage, run) : run();
       });
   for (const std::string& path : messages ? Words{} : new_files) std::remove(path.c_str());
   return messages;
@@ -54,24 +42,19 @@ Result<std::vector<Messages>> run_stages(const Plan& plan, JobSlots& slots,
 Result<CompileReport> build(const CompileRequest& request, const Settings& settings,
                             const NvccArguments& arguments, JobSlots& slots,
                             Cancellation& cancellation) {
-  const Store store = settings.store();
-  const auto scratch = TRY(ScratchFolder::create(request.environment));
-  const Descriptor hook_library = TRY(open_hook_library());
-  AccelerationOptions options = settings.acceleration;
-  options.snapshot_memory = snapshot_memory_limit(request.environment);
-  options.cukiln_program = own_program();
-  Workspace workspace(store, request.environment, *scratch, hook_library, cancellation, options);
-
-  Plan plan = TRY(ask_for_plan(workspace, request, arguments));
-  if (!arguments.keeps_intermediates()) TRY(confine_to(scratch->path(), plan));
-  workspace.use_plan(plan);
+  const auto session = TRY(
+      Session::open(request, settings, arguments, cancellation, !arguments.keeps_intermediates()));
+  Workspace& workspace = session->workspace();
+  const Plan& plan = session->plan();
   Products products;
   products.messages = in_nvcc_order(
-      plan, TRY(run_stages(plan, slots, cancellation, workspace, arguments, request.around_stage)),
+      plan,
+      TRY(run_stages(plan, slots, cancellation, workspace, arguments, request, settings.debug)),
       arguments.has("verbose"));
   products.files = TRY(read_deliveries(plan));
-  const Words verdict =
-      settings.verify ? verify_against_nvcc(workspace, request.nvcc, arguments, plan) : Words{};
+  const Words verdict = settings.verify && !request.is_debug_build
+                            ? verify_against_nvcc(workspace, request.nvcc, arguments, plan)
+                            : Words{};
   TRY(cancellation.check());
   TRY(deliver(products.files));
 
@@ -134,6 +117,7 @@ Digest request_key(const CompileRequest& request, const Settings& settings) {
   }
   key.add(settings.acceleration.exact ? "exact" : "")
       .add(settings.acceleration.to_terminal ? "terminal" : "");
+  if (request.is_debug_build) settings.debug.add_to(key.add("debug build"));
   return key.key();
 }
 

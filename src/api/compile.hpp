@@ -17,6 +17,7 @@ struct CompileRequest {
   Words arguments;
   Environment environment;
   StageWrapper around_stage{};
+  bool is_debug_build = false;  // See docs/debug-builds.md. The arguments must have -G.
 };
 
 enum class Outcome : std::uint8_t { hit, compiled, passthrough };

@@ -22,6 +22,12 @@ std::optional<bool> parse_switch(std::string_view text) {
   return std::nullopt;
 }
 
+std::optional<Words> parse_patterns(std::string_view text) {
+  Words patterns = split(text, ':');
+  std::erase(patterns, "");
+  return patterns;
+}
+
 }  // namespace
 
 Settings read_settings(const Environment& environment) {
@@ -50,6 +56,16 @@ Settings read_settings(const Environment& environment) {
        "whole seconds");
   read("CUKILN_TEMPLATE_SECONDS", acceleration.costly_template_seconds, parse_number<double>,
        "seconds, such as 0.5");
+  DebugOptions& debug = settings.debug;
+  read("CUKILN_DEBUG", settings.debug_builds, parse_switch, "1 or 0");
+  read("CUKILN_DEBUG_MEMORY", debug.memory_limit, parse_size, "a size such as 16G");
+  read("CUKILN_DEBUG_STACK", debug.stack, parse_size, "a size such as 32K");
+  read("CUKILN_DEBUG_PROGRESS", debug.progress_seconds, parse_number<double>,
+       "seconds, such as 20");
+  read("CUKILN_STEP_INTO_ALL", debug.step.step_into_all, parse_switch, "1 or 0");
+  read("CUKILN_STEP_INTO", debug.step.step_into, parse_patterns, "");
+  read("CUKILN_LIBRARIES", debug.step.libraries, parse_patterns, "");
+  read("CUKILN_PLUMBING", debug.step.plumbing, parse_patterns, "");
   unsigned jobs = 0;
   read("CUKILN_JOBS", jobs, parse_number<unsigned>, "a whole number");
   return settings;

@@ -5,6 +5,7 @@
 
 #include "accelerate/workspace.hpp"
 #include "base/environment.hpp"
+#include "debug/options.hpp"
 
 namespace cukiln {
 
@@ -14,7 +15,9 @@ struct Settings {
   std::string log_file;
   bool disabled = false;
   bool verify = false;
+  bool debug_builds = false;  // For every compile with -G.
   AccelerationOptions acceleration;
+  DebugOptions debug;
   // Values that could not be read. Their defaults stand, since a typing error must not stop a
   // build.
   Words complaints;

@@ -15,6 +15,16 @@ std::optional<std::string> demangle(const std::string& symbol);
 // demangling, it takes no longer for a longer symbol.
 std::string leading_name(std::string_view symbol);
 
+// Whether template arguments follow that name. False for some instances, such as local classes'.
+bool is_template_instance(std::string_view symbol);
+
+struct FunctionName {
+  std::string qualified;  // With its template arguments, and without its parameters.
+  std::string base;       // "f" for "ns::Class<int>::f<3>".
+};
+// The symbol itself, twice, if it is no C++ function's. `base` alone is much quicker.
+FunctionName function_name(const std::string& symbol, bool base_alone = false);
+
 // The arguments of the first template in a demangled name: {"a", "b<c, d>"} for "f<a, b<c, d>>(e)".
 std::optional<Words> template_arguments(std::string_view name);
 

@@ -15,6 +15,17 @@ std::optional<LineMarker> parse_line_marker(std::string_view line) {
   return LineMarker{*number, line.substr(2, close - 2), line.substr(close + 1)};
 }
 
+std::size_t end_of_runtime_header(std::string_view text) {
+  int depth = 0;
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto marker = parse_line_marker(take_line(rest));
+    if (!marker) continue;
+    if (marker->enters() && (depth > 0 || marker->file.ends_with("/cuda_runtime.h"))) ++depth;
+    if (marker->returns() && depth > 0 && --depth == 0) return text.size() - rest.size();
+  }
+  return 0;
+}
+
 Result<SplitSource> split_preprocessed(std::string_view text) {
   std::string_view rest = text;
   const auto first = parse_line_marker(take_line(rest));

@@ -23,6 +23,9 @@ struct LineMarker {
 
 std::optional<LineMarker> parse_line_marker(std::string_view line);
 
+// After the header that nvcc includes before all others; 0 if that is not to be seen.
+std::size_t end_of_runtime_header(std::string_view text);
+
 // The name that a split prefix gives to the main file.
 constexpr std::string_view neutral_source = "cukiln_neutral_source.cu";
 

@@ -4,12 +4,12 @@
 #include "formats/json.hpp"
 #include "formats/short_name.hpp"
 #include "report/labels.hpp"
+#include "report/page_frame.hpp"
 #include "timeline/flame_graph.hpp"
 
 namespace cukiln {
 
 EMBED_FILE(page_markup, CUKILN_SOURCE_FOLDER "/web/page.html")
-EMBED_FILE(page_style, CUKILN_SOURCE_FOLDER "/web/page.css")
 EMBED_FILE(chart_script, CUKILN_SOURCE_FOLDER "/web/chart.js")
 EMBED_FILE(page_script, CUKILN_SOURCE_FOLDER "/web/page.js")
 
@@ -115,12 +115,7 @@ std::string to_page(const PageContent& content) {
   json["timeline"] = data.chart(content.timeline.tracks);
   json["flame"] = data.chart({flame_graph(content.timeline)});
   json["subjects"] = data.take_subjects();
-
-  std::string page = replace_all(page_markup(), "{{style}}", page_style());
-  page = replace_all(page, "{{script}}", fmt::format("{}{}", chart_script(), page_script()));
-  // Last, and with no way to end its script element, so that users' text stays text.
-  const std::string text = replace_all(to_text(json), "</", "<\\/");
-  return replace_all(page, "{{data}}", replace_all(text, "<!", "\\u003c!"));
+  return fill_page(page_markup(), fmt::format("{}{}", chart_script(), page_script()), json);
 }
 
 }  // namespace cukiln

@@ -38,6 +38,14 @@ Result<std::string> find_nvcc(const std::string& name, const Environment& enviro
   return fail("cannot find nvcc; put it on PATH, or set CUKILN_NVCC or CUDA_HOME");
 }
 
+Result<std::string> find_cuda_gdb(const Environment& environment) {
+  if (std::string found = environment.find_program("cuda-gdb"); !found.empty()) return found;
+  const auto nvcc = find_nvcc("nvcc", environment);
+  if (nvcc && is_executable_file(folder_of(*nvcc) + "/cuda-gdb"))
+    return folder_of(*nvcc) + "/cuda-gdb";
+  return fail("cannot find cuda-gdb; install it with the CUDA toolkit, or name it with --debugger");
+}
+
 Result<std::string> find_jit_linker(const std::string& toolkit_root) {
   Words folders{toolkit_root + "/lib64", toolkit_root + "/lib"};
   for (const std::string& target : list_folder(toolkit_root + "/targets")) {

@@ -12,6 +12,9 @@ namespace cukiln {
 // /usr/local/cuda. cukiln itself, under whatever name, is passed over.
 Result<std::string> find_nvcc(const std::string& name, const Environment& environment);
 
+// On PATH, or beside nvcc.
+Result<std::string> find_cuda_gdb(const Environment& environment);
+
 bool is_cukiln(const std::string& program);
 
 // The nvJitLink library of the toolkit whose root nvcc reports as TOP.

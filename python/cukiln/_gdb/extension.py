@@ -1,0 +1,120 @@
+"""Printers for CuTe's values, and short names in backtraces."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import gdb
+from gdb.FrameDecorator import FrameDecorator
+
+from .notation import NotCute, Type, in_cute_notation, parse_type, short_function_name
+
+# Device code has no namespaces in its types' names, so the members must agree too.
+PRINTED = re.compile(
+    r"(cute::)?(Tensor|Layout|ComposedLayout|tuple|Shape|Stride|Coord|Tile|ArithmeticTuple|C)<"
+)
+BASE_PREFIX = "__b_"
+LONGEST_PLAIN_NAME = 60
+
+
+def demangle(symbol: str) -> str:
+    try:
+        return str(gdb.execute(f"demangle -l c++ -- {symbol}", to_string=True)).strip()
+    except gdb.error:
+        return symbol
+
+
+def leading_name(symbol: str) -> str:
+    """For the long symbols that gdb's demangler gives up on."""
+    parts = []
+    rest = symbol.lstrip("_ZNKL")
+    while match := re.match(r"\d+", rest):
+        end = match.end() + int(match[0])
+        parts.append(rest[match.end() : end])
+        rest = rest[end:]
+    return "::".join(parts) + "<…>" if parts else symbol
+
+
+def exact_type(of: Any) -> Type:
+    """cicc names a type as the source first spelled it, with aliases such as `type`.
+
+    It gives a base class that is not empty as a member, whose name is the mangled type.
+    """
+    of = of.strip_typedefs().unqualified()
+    spelled = parse_type(of.name)
+    if of.name.startswith("cute::"):
+        return spelled
+    fields = of.fields()
+    if spelled.name == "Tensor" and [field.name for field in fields] == ["rep_"]:
+        return Type("Tensor", exact_type(fields[0].type).arguments[::-1])
+    if not fields:
+        return spelled
+    if not (fields[0].name or "").startswith(f"{BASE_PREFIX}N4cute"):
+        raise NotCute
+    described = demangle("_ZTS" + fields[0].name[len(BASE_PREFIX) :])
+    if not described.startswith("typeinfo name for "):
+        return spelled
+    base = parse_type(described[len("typeinfo name for ") :])
+    return Type(spelled.name, base.arguments[2:] if base.name == "ESO" else base.arguments)
+
+
+def scalars_of(value: Any) -> Iterator[str]:
+    of = value.type.strip_typedefs()
+    if of.code == gdb.TYPE_CODE_STRUCT:
+        for field in of.fields():
+            if hasattr(field, "bitpos"):  # Not static.
+                yield from scalars_of(value[field])
+    elif of.code in (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_INT, gdb.TYPE_CODE_BOOL):
+        yield (hex if of.code == gdb.TYPE_CODE_PTR else str)(int(value))
+    else:
+        yield str(value)
+
+
+class CutePrinter:
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def to_string(self) -> str:
+        return self._text
+
+
+def find_printer(value: Any) -> CutePrinter | None:
+    try:
+        if value.type.strip_typedefs().code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
+            value = value.referenced_value()
+        of = value.type.strip_typedefs().unqualified()
+        if of.code != gdb.TYPE_CODE_STRUCT or not PRINTED.match(of.name or ""):
+            return None
+        return CutePrinter(in_cute_notation(exact_type(of), list(scalars_of(value))))
+    except (NotCute, gdb.error):
+        return None
+
+
+class ShortFrame(FrameDecorator):  # type: ignore[misc]
+    def function(self) -> Any:
+        name = super().function()
+        if not isinstance(name, str):
+            return name
+        if name.startswith("_Z"):
+            name = demangle(name)
+        if name.startswith("_Z"):
+            return leading_name(name)
+        return name if len(name) <= LONGEST_PLAIN_NAME else short_function_name(name)
+
+
+class ShortFrames:
+    """`bt -no-filters` has the full names."""
+
+    name = "cukiln"
+    priority = 100
+    enabled = True
+
+    def filter(self, frames: Iterator[Any]) -> Iterator[Any]:
+        return map(ShortFrame, frames)
+
+
+def register() -> None:
+    gdb.pretty_printers.append(find_printer)
+    gdb.frame_filters[ShortFrames.name] = ShortFrames()

@@ -1,0 +1,105 @@
+#include "api/debug_stages.hpp"
+
+#include "accelerate/cached_stage.hpp"
+#include "base/stopwatch.hpp"
+#include "debug/command.hpp"
+#include "debug/inlining.hpp"
+#include "debug/shrink/shrink.hpp"
+#include "debug/shrink/stack_estimate.hpp"
+#include "debug/stack_guard.hpp"
+
+namespace cukiln {
+namespace {
+
+bool has_host_code(const Plan& plan) {
+  return std::any_of(plan.stages.begin(), plan.stages.end(),
+                     [](const Stage& stage) { return stage.kind == StageKind::host_front_end; });
+}
+
+bool compiles_generated_code(const Plan& plan, const Stage& stage) {
+  return stage.kind == StageKind::host_compile &&
+         std::any_of(stage.after.begin(), stage.after.end(), [&](std::size_t index) {
+           return plan.stages[index].kind == StageKind::host_front_end;
+         });
+}
+
+}  // namespace
+
+Result<Messages> DebugStages::run(const Stage& stage, StageControl& control) {
+  if (makes_debug_ptx(stage)) return make_shrunk_ptx(stage, control);
+  const std::uint64_t stack = options_.stack.value_or(need_stack(stage, 0));
+  if (stack > 0 && compiles_generated_code(workspace_.plan(), stage))
+    return compile_with_stack_guard(stage, stack);
+  Messages messages = TRY(run_accelerated(workspace_, arguments_, stage, control));
+  if (contains(messages.err, "cannot be statically determined"))
+    need_stack(stage, smallest_stack_estimate);
+  if (stage.kind == StageKind::device_front_end)
+    messages.err +=
+        "cukiln: this code is optimised, as with -dopt, so it is compiled as nvcc would\n";
+  return messages;
+}
+
+Result<std::string> DebugStages::keep_calls_as_calls(const Stage& stage) {
+  if (stage.inputs.size() != 1) return fail("the input is already preprocessed");
+  std::string text = TRY(read_file(stage.inputs.front()));
+  remove_forced_inlining(text);
+  TRY(publish_file(stage.inputs.front(), text));
+  return text;
+}
+
+FileRoles DebugStages::roles_for(const Stage& stage) const {
+  return {options_.step, word_after(stage.command, "--orig_src_path_name"),
+          system_folders_of(workspace_.plan(), arguments_)};
+}
+
+Result<Messages> DebugStages::make_shrunk_ptx(const Stage& stage, StageControl& control) {
+  const Linkage linkage{has_word(stage.command, "--device-c"),
+                        has_explicit_instantiation(TRY(keep_calls_as_calls(stage)))};
+  Messages messages = TRY(run_accelerated(workspace_, arguments_, stage, control));
+  const std::string path = word_after(stage.command, "-o");
+  const Stopwatch stopwatch;
+  const std::string whole = TRY(read_file(path));
+  const auto shrunk = shrink_ptx(whole, roles_for(stage), linkage);
+  if (!shrunk) {
+    workspace_.note("not shrunk: " + shrunk.error().message);
+    messages.err += fmt::format("cukiln: the PTX stays whole, so ptxas may take long: {}\n",
+                                shrunk.error().message);
+    return messages;
+  }
+  TRY(write_file(path, shrunk->text));
+  workspace_.note(fmt::format("{}: {} of {} functions stay, and {} of {}, after {:.2f} s",
+                              word_after(stage.command, "-arch"), shrunk->functions_after,
+                              shrunk->functions_before, format_size(shrunk->text.size()),
+                              format_size(whole.size()), stopwatch.seconds()));
+  if (need_stack(stage, shrunk->stack_estimate) > 0 && !has_host_code(workspace_.plan())) {
+    messages.err += fmt::format(
+        "cukiln: a kernel's stack cannot be sized; set CU_LIMIT_STACK_SIZE to {} before launching "
+        "it\n",
+        shrunk->stack_estimate);
+  }
+  return messages;
+}
+
+Result<Messages> DebugStages::compile_with_stack_guard(Stage stage, std::uint64_t bytes) {
+  // Named after the stage's input, so that its key is the same in each build.
+  const std::string header =
+      fmt::format("{}/{}.guard.h", workspace_.scratch.path(), base_name(stage.inputs.front()));
+  TRY(write_file(header, stack_guard_header(bytes)));
+  stage.command.insert(stage.command.begin() + 1, {"-include", header});
+  stage.inputs.push_back(header);
+  const auto compile = [&] { return run_as_planned(workspace_, stage); };
+  Products products = TRY(
+      arguments_.keeps_intermediates() ? compile() : run_through_store(workspace_, stage, compile));
+  workspace_.depend_on(products.dependencies);
+  workspace_.note(fmt::format("launches raise the stack limit to {} bytes", bytes));
+  return std::move(products.messages);
+}
+
+std::uint64_t DebugStages::need_stack(const Stage& stage, std::uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  for (const std::string& file : stage.inputs) bytes = std::max(bytes, stack_by_file_[file]);
+  for (const std::string& file : stage.outputs) stack_by_file_[file] = bytes;
+  return bytes;
+}
+
+}  // namespace cukiln

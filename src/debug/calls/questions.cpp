@@ -1,0 +1,89 @@
+#include "debug/calls/questions.hpp"
+
+#include <set>
+
+#include "base/file.hpp"
+
+namespace cukiln {
+namespace {
+
+Result<CallText> find_file(const CallIndex& index, const std::string& name) {
+  const std::string whole = normal_path(name);
+  const std::string real = real_path(name);
+  std::set<CallText> matches;
+  for (const CallText file : index.files) {
+    const std::string& path = index.texts[file];
+    if (path == whole ||
+        (!real.empty() && base_name(path) == base_name(whole) && real_path(path) == real))
+      return file;
+    if (path.ends_with("/" + name)) matches.insert(file);
+  }
+  if (matches.size() == 1) return *matches.begin();
+  if (matches.empty())
+    return fail("no device code of this build is in {}; check the name, and that a kernel uses it",
+                name);
+  Words paths;
+  for (const CallText file : matches) paths.push_back(index.texts[file]);
+  return fail("{} may be any of these; give more of its path:\n  {}", name, join(paths, "\n  "));
+}
+
+}  // namespace
+
+Result<Place> parse_place(std::string_view text) {
+  Words parts = split(trim(text), ':');
+  if (!parts.empty() && parts.back().empty()) parts.pop_back();
+  if (parts.size() > 2 && parse_number<std::uint32_t>(parts.back()) &&
+      parse_number<std::uint32_t>(parts.end()[-2]))
+    parts.pop_back();
+  const auto line = parts.size() > 1 ? parse_number<std::uint32_t>(parts.back()) : std::nullopt;
+  if (!line || *line == 0 || parts.front().empty())
+    return fail("{} is no place; give FILE:LINE, such as gemm.cu:42", text);
+  parts.pop_back();
+  return Place{join(parts, ":"), *line};
+}
+
+Result<CallsAtLine> calls_at(const CallIndex& index, const Place& place) {
+  CallsAtLine answer{{TRY(find_file(index, place.file)), place.line}};
+  SourceLines lines{answer.place, place.line};
+  for (const SourceLines& statement : index.long_statements) {
+    if (!statement.has(answer.place)) continue;
+    lines = {std::min(lines.first, statement.first), std::max(lines.last, statement.last)};
+  }
+  std::map<std::tuple<Call::Kind, SourceLine, CallText>, std::size_t> positions;
+  std::set<std::pair<Call::Kind, std::uint32_t>> seen;
+  for (const Call& call : index.calls) {
+    if (!lines.has(call.place) || !seen.emplace(call.kind, call.target).second) continue;
+    const SourceLine overload =
+        call.has_callee() ? index.nodes[call.target].definition : SourceLine{};
+    const auto [position, is_new] = positions.emplace(
+        std::tuple(call.kind, overload, call.has_callee() ? 0 : call.target), positions.size());
+    if (is_new) answer.overloads.emplace_back();
+    answer.overloads[position->second].push_back(call);
+  }
+  return answer;
+}
+
+std::vector<Call> instructions_below(const CallIndex& index, const std::vector<Call>& calls) {
+  std::vector<Call> found;
+  std::set<CallText> opcodes;
+  std::vector<bool> is_seen(index.nodes.size());
+  for (std::vector<Call> waiting(calls.rbegin(), calls.rend()); !waiting.empty();) {
+    const Call call = waiting.back();
+    waiting.pop_back();
+    if (call.kind == Call::Kind::instruction && opcodes.insert(call.target).second)
+      found.push_back(call);
+    if (!call.has_callee() || is_seen[call.target]) continue;
+    is_seen[call.target] = true;
+    const auto more = index.calls_of(index.nodes[call.target]);
+    waiting.insert(waiting.end(), more.rbegin(), more.rend());
+  }
+  return found;
+}
+
+bool is_usually_shown(const CallIndex& index, const CallNode& caller, const Call& call) {
+  if (caller.is_own != 0) return true;
+  if (call.has_callee()) return index.nodes[call.target].leads_out_of_plumbing != 0;
+  return call.kind != Call::Kind::folded || caller.is_plumbing == 0;
+}
+
+}  // namespace cukiln

@@ -1,0 +1,58 @@
+#include "debug/debugger.hpp"
+
+#include <fnmatch.h>
+
+#include "base/embed.hpp"
+#include "base/file.hpp"
+#include "formats/json.hpp"
+
+namespace cukiln {
+
+EMBED_FILE(gdb_notation, CUKILN_SOURCE_FOLDER "/python/cukiln/_gdb/notation.py")
+EMBED_FILE(gdb_extension, CUKILN_SOURCE_FOLDER "/python/cukiln/_gdb/extension.py")
+
+namespace {
+
+// gdb matches a pattern with slashes against the end of a path, and its '*' matches no slash.
+std::string skip_commands(const StepOptions& options) {
+  if (options.step_into_all) return "";
+  Words patterns = default_plumbing_files();
+  patterns.insert(patterns.end(), options.plumbing.begin(), options.plumbing.end());
+  std::string commands;
+  for (const std::string& pattern : patterns) {
+    // A wanted file may lie under a pattern, or the reverse.
+    const auto overlaps = [&](const std::string& wanted) {
+      const auto covers = [](const std::string& glob, const std::string& path) {
+        return fnmatch(("*/" + glob).c_str(), ("/" + path).c_str(), FNM_LEADING_DIR) == 0;
+      };
+      return covers(wanted, pattern) || covers(pattern, wanted);
+    };
+    if (std::none_of(options.step_into.begin(), options.step_into.end(), overlaps) &&
+        !contains(pattern, "\n"))
+      commands += fmt::format("skip -gfi {}\n", to_text(pattern));
+  }
+  return commands;
+}
+
+}  // namespace
+
+Result<std::string> install_debugger_script(const std::string& store_folder,
+                                            const StepOptions& options) {
+  if (store_folder.empty()) return fail("there is no store: set CUKILN_DIR or HOME");
+  const std::string skips = skip_commands(options);
+  const std::string folder = fmt::format(
+      "{}/gdb/{}", store_folder,
+      KeyBuilder("gdb").add(gdb_notation()).add(gdb_extension()).add(skips).key().hex());
+  // Python comes last, since a cuda-gdb without it stops there.
+  const std::string script = fmt::format(
+      "{}python import sys; sys.path.append({}); from _cukiln_gdb.extension import register; "
+      "register()\n",
+      skips, to_text(folder));
+  TRY(make_folders(folder + "/_cukiln_gdb"));
+  TRY(publish_file(folder + "/_cukiln_gdb/notation.py", gdb_notation()));
+  TRY(publish_file(folder + "/_cukiln_gdb/extension.py", gdb_extension()));
+  TRY(publish_file(folder + "/start.gdb", script));
+  return folder + "/start.gdb";
+}
+
+}  // namespace cukiln

@@ -1,0 +1,42 @@
+// Whose code a source file holds. docs/debug-builds.md gives the rules.
+#pragma once
+
+#include "base/hash.hpp"
+
+namespace cukiln {
+
+enum class FileRole : std::uint8_t { own, library, plumbing };
+
+struct StepOptions {
+  Words step_into;  // Patterns, as are the next two.
+  Words libraries;
+  Words plumbing;
+  bool step_into_all = false;
+
+  void add_to(KeyBuilder& key) const {
+    key.add(step_into).add(libraries).add(plumbing).add(step_into_all ? "all" : "");
+  }
+};
+
+const Words& default_plumbing_files();
+
+class FileRoles {
+ public:
+  // `system_folders` hold libraries: the toolkit's, and those given with -isystem.
+  FileRoles(StepOptions options, const std::string& source, const Words& system_folders);
+  // "" stands for code with no source, which is built into the compiler.
+  [[nodiscard]] FileRole of(const std::string& file) const;
+
+ private:
+  [[nodiscard]] bool is_in_library(const std::string& path) const;
+
+  StepOptions options_;
+  std::string source_;
+  std::string repository_;
+  Words system_folders_;
+};
+
+// Absolute, and without "." and "..".
+std::string normal_path(const std::string& path);
+
+}  // namespace cukiln
