@@ -13,14 +13,14 @@ PLUMBING = "--plumbing third_party"
 
 
 def ptx_of(lab, options="", flags=""):
-    run = lab.command(f"debug {options} nvcc -std=c++17 -arch=sm_80 --ptx {flags} a.cu")
+    run = lab.command(f"debug {options} nvcc -std=c++17 --ptx {flags} a.cu")
     assert run.status == 0 and run.log["outcome"] != "passthrough", run.err
     assert "not shrunk" not in run.notes, run.notes
     return run.files["a.ptx"].decode()
 
 
 def plain_ptx(lab, flags=""):
-    return lab.nvcc(f"-G -std=c++17 -arch=sm_80 --ptx {flags} a.cu").files["a.ptx"].decode()
+    return lab.nvcc(f"-G -std=c++17 --ptx {flags} a.cu").files["a.ptx"].decode()
 
 
 def functions_of(ptx):
@@ -30,7 +30,7 @@ def functions_of(ptx):
 def dwarf_of(lab, ptx):
     """Assembles it, and gives the dump of its DWARF, which must be valid."""
     lab.write("checked.ptx", ptx)
-    assembled = lab.nvcc("-G -arch=sm_80 --cubin checked.ptx")
+    assembled = lab.nvcc("-G --cubin checked.ptx")
     assert assembled.status == 0, assembled.err
     cubin = lab.folder / "checked.cubin"
     dump = subprocess.run(
@@ -43,6 +43,13 @@ def dwarf_of(lab, ptx):
     assert references and entries.issuperset(references)
     assert dump.rstrip().endswith("NULL") and "_unknown" not in dump
     return dump
+
+
+@pytest.fixture(params=["sm_80", "sm_100a"])
+def any_lab(any_lab, request):
+    """From sm_100 on, cicc has another back end, which writes other PTX and DWARF."""
+    any_lab.env["NVCC_APPEND_FLAGS"] = f"-arch={request.param}"
+    return any_lab
 
 
 @pytest.fixture
@@ -82,9 +89,7 @@ def test_the_users_own_headers_are_never_hidden(lab):
     assert len(functions_of(ptx_of(lab, "--library include"))) < len(functions_of(ptx_of(lab))) - 20
 
 
-@pytest.mark.parametrize(
-    "first", [0, *(pytest.param(first, marks=pytest.mark.full) for first in (20, 40, 60))]
-)
+@pytest.mark.parametrize("first", [0, pytest.param(20, marks=pytest.mark.full)])
 def test_random_plumbing_gives_the_same_results(any_lab, first):
     seeds = range(first, first + 20)
     for seed in seeds:

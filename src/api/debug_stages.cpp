@@ -62,8 +62,7 @@ Result<Messages> DebugStages::make_shrunk_ptx(const Stage& stage, StageControl& 
   const auto shrunk = shrink_ptx(whole, roles_for(stage), linkage);
   if (!shrunk) {
     workspace_.note("not shrunk: " + shrunk.error().message);
-    messages.err += fmt::format("cukiln: the PTX stays whole, so ptxas may take long: {}\n",
-                                shrunk.error().message);
+    announce_("the PTX stays whole, so ptxas may take very long: " + shrunk.error().message);
     return messages;
   }
   TRY(write_file(path, shrunk->text));

@@ -10,8 +10,12 @@ namespace cukiln {
 
 class DebugStages {
  public:
-  DebugStages(Workspace& workspace, const NvccArguments& arguments, const DebugOptions& options)
-      : workspace_(workspace), arguments_(arguments), options_(options) {}
+  DebugStages(Workspace& workspace, const NvccArguments& arguments, const DebugOptions& options,
+              std::function<void(std::string_view)> announce = {})
+      : workspace_(workspace),
+        arguments_(arguments),
+        options_(options),
+        announce_(std::move(announce)) {}
 
   // Called from several threads.
   Result<Messages> run(const Stage& stage, StageControl& control);
@@ -29,6 +33,7 @@ class DebugStages {
   Workspace& workspace_;
   const NvccArguments& arguments_;
   const DebugOptions& options_;
+  std::function<void(std::string_view)> announce_;
   std::mutex mutex_;
   std::map<std::string, std::uint64_t> stack_by_file_;
 };

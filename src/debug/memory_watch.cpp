@@ -68,7 +68,7 @@ std::optional<MemoryExcess> MemoryWatch::finish() {
 void MemoryWatch::watch() {
   const Stopwatch stopwatch;
   double last_said = 0;
-  while (done_.sleep(std::chrono::milliseconds(100))) {
+  while (done_.sleep(std::chrono::milliseconds(200))) {
     const std::vector<Descendant> all = find_descendants();
     std::uint64_t used = 0;
     Words shown;

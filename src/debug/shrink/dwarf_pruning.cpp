@@ -119,8 +119,10 @@ class Pruner {
   // Copies the list of locations or ranges that a field points to, and points it to the copy.
   Result<> move_list(SectionData::Field& field) {
     const std::string_view name = field.symbol.substr(0, field.symbol.find('+'));
-    if (name == ".debug_info")
-      return info_.fault(field.offset, "an offset into .debug_info is not supported");
+    if (name == ".debug_info" ||
+        std::any_of(sections_.begin(), sections_.end(),
+                    [&](const auto& section) { return section.second.has_label(name); }))
+      return info_.fault(field.offset, "this offset would no longer hold");
     if (!is_one_of(name, {".debug_loc", ".debug_ranges"})) return {};
     const auto section = sections_.find(name);
     const auto begin = name == field.symbol
@@ -164,7 +166,14 @@ class Pruner {
 Result<std::map<std::string_view, std::string>> prune_dwarf(const PtxModule& module,
                                                             const FateOf& fate_of) {
   Sections sections;
+  std::map<std::string_view, std::string> texts;
   for (const PtxItem& item : module.items) {
+    // Optional indexes, which gdb does not read.
+    if (item.kind == PtxItem::Kind::section &&
+        is_one_of(item.name, {".debug_pubnames", ".debug_pubtypes"})) {
+      texts[item.name] = "";
+      continue;
+    }
     if (item.kind != PtxItem::Kind::section || trim(item.content).empty() ||
         is_one_of(item.name, {".debug_str", ".debug_macinfo"}))
       continue;
@@ -173,13 +182,14 @@ Result<std::map<std::string_view, std::string>> prune_dwarf(const PtxModule& mod
       return module.fault(item.text.data(), "this section is unknown, or comes twice");
     }
   }
-  if (sections.empty()) return {};
+  if (sections.empty()) return texts;
   if (!sections.contains(".debug_info") || !sections.contains(".debug_abbrev"))
     return sections.begin()->second.fault(0, "DWARF needs .debug_info and .debug_abbrev");
   Pruner pruner(sections,
                 TRY(read_dwarf_entries(sections.at(".debug_info"), sections.at(".debug_abbrev"))));
   TRY(pruner.mark(fate_of));
-  return pruner.write();
+  texts.merge(TRY(pruner.write()));
+  return texts;
 }
 
 }  // namespace cukiln

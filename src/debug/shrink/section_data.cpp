@@ -1,5 +1,7 @@
 #include "debug/shrink/section_data.hpp"
 
+#include "formats/ptx_instruction.hpp"
+
 namespace cukiln {
 namespace {
 
@@ -53,6 +55,8 @@ Result<const char*> SectionData::decode(std::size_t last) {
       fields_.push_back({bytes_.size(), size, is_number ? "" : value});
       bytes_.append(size, '\0');
       set_number(fields_.back().offset, size, number.value_or(0));
+    } else if (line.ends_with(':') && ptx_name_characters.skip(line, 0) + 1 == line.size()) {
+      labels_.insert(line.substr(0, line.size() - 1));
     } else if (!line.empty()) {
       return module_->fault(start, "a debug section should have only .b8, .b16, .b32 and .b64");
     }

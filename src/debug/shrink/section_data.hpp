@@ -1,6 +1,7 @@
 // The bytes of a PTX .section, some of which are symbols' addresses.
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "formats/ptx_module.hpp"
@@ -19,6 +20,8 @@ class SectionData {
   static Result<SectionData> read(const PtxModule& module, std::string_view content);
 
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
+  // `write` leaves labels out.
+  [[nodiscard]] bool has_label(std::string_view name) const { return labels_.contains(name); }
   // Little-endian. What is past the end reads as zeros.
   [[nodiscard]] std::uint64_t number(std::size_t offset, std::size_t size) const;
   // Those that start in the range.
@@ -39,6 +42,7 @@ class SectionData {
   std::string_view content_;
   std::string bytes_;
   std::vector<Field> fields_;
+  std::set<std::string_view> labels_;
 };
 
 }  // namespace cukiln

@@ -144,6 +144,7 @@ class Shrinker {
         const auto index = survey_.find(item.name);
         if (index && standings_[*index] != Standing::named) continue;
       } else if (const auto found = sections.find(item.name); found != sections.end()) {
+        if (found->second.empty()) continue;
         text.append(fmt::format("\t.section\t{}\n\t{{\n", item.name)).append(found->second);
         part = "\t}";
       }
