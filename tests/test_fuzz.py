@@ -1,5 +1,6 @@
 """A short, seeded run of the fuzz target, started from real compiler output."""
 
+import re
 import subprocess
 
 import pytest
@@ -34,6 +35,15 @@ def test_parsers_survive_fuzzing(lab):
         b"j" + lab.command(f"profile --json - --from {FIXTURES}/timing/v5.ninja_log").out.encode(),
         b"na::f<cute::C<1>, (int)2>(b<c>)",
     ]
+    small = "template <class T> __device__ T f(T* p) { T x = *p; return x; }\n"
+    kernel = "__global__ void k(int* p) {\n  int y = f(p);\n  *p = y; }\n"
+    lab.write("f.cuh", small)
+    lab.write("a.cu", '#include "f.cuh"\n' + kernel)
+    for target in ("sm_80", "sm_100"):
+        ptx = lab.nvcc(f"-G --ptx -arch={target} a.cu").files["a.ptx"].decode()
+        # Bytes in rows, so that the DWARF fits in an input.
+        ptx = re.sub(r"(?m)^\.b8 .*(\n\.b8 .*)+", lambda rows: rows[0].replace("\n.b8 ", ","), ptx)
+        seeds.append(f'g{ptx}\1\n# 1 "a.cu"\n{small}{kernel}'.encode())
     for case in CASES.values():
         seeds.append(
             b"k" + case.source(1).replace("__global__", "__attribute__((global))").encode()

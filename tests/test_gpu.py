@@ -1,10 +1,12 @@
 """Kernels from cukiln give the right results on a GPU."""
 
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
+from support import debug_cases
 from support.template_cases import CASES, LIBRARY
 
 from bench import tools
@@ -56,6 +58,30 @@ def test_the_host_reaches_variables_beside_a_linked_template(lab):
         run = lab.cukiln("-arch=native a.cu")
         assert lab.run(["./a.out"]).out == f"7 7 {300 + variant}\n"
     assert "template" in run.log["reused"], run.notes
+
+
+@pytest.mark.parametrize(
+    "launcher", ["nvcc -O3", "debug nvcc", "debug --plumbing third_party nvcc"]
+)
+def test_effects_in_odd_places(lab, launcher):
+    lab.write(debug_cases.LIBRARY_PATH, debug_cases.LIBRARY)
+    lab.write("a.cu", debug_cases.EFFECTS_KERNEL + debug_cases.MAIN)
+    assert lab.command(f"{launcher} -std=c++17 -arch=native a.cu").log["outcome"] == "compiled"
+    assert lab.run(["./a.out"]).out.split() == ["said", "7", *map(str, debug_cases.EFFECTS)]
+
+
+@pytest.mark.skipif(not shutil.which("cuda-gdb"), reason="cuda-gdb is not on PATH")
+def test_stepping_through_cute(lab):
+    lab.write("a.cu", debug_cases.CUTE_KERNEL + debug_cases.MAIN)
+    assert lab.command(f"debug nvcc -std=c++17 -arch=native -I{tools.CUTLASS} a.cu").status == 0
+    commands = ["break a.cu:9", "break a.cu:12", "run", "step", "bt", "continue"]
+    commands += ["print rows", "print layout", "delete", "continue"]
+    out = lab.command(
+        "gdb -nx -batch " + " ".join(f"-ex '{one}'" for one in commands) + " a.out"
+    ).out
+    assert re.search(r"#0 .*cute::gemm<.*gemm.hpp:\d+\n(.*\n)?#1 .* k\b.*a.cu:9", out), out
+    assert "$1 = 2\n$2 = (2,_2):(_2,1)\n" in out
+    assert " ".join(map(str, debug_cases.CUTE_RESULT)) in out
 
 
 @pytest.mark.full

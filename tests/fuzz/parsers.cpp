@@ -8,6 +8,9 @@
 #include "accelerate/templates/module_state.hpp"
 #include "accelerate/templates/weak_definitions.hpp"
 #include "accelerate/verify.hpp"
+#include "debug/calls/index_builder.hpp"
+#include "debug/inlining.hpp"
+#include "debug/shrink/shrink.hpp"
 #include "formats/mangled_name.hpp"
 #include "formats/preprocessed.hpp"
 #include "formats/ptx.hpp"
@@ -17,6 +20,7 @@
 #include "profile/nvcc/source_clock.hpp"
 #include "profile/profile_json.hpp"
 #include "profile/python/pass_samples.hpp"
+#include "report/calls_report.hpp"
 #include "report/page.hpp"
 #include "report/perfetto.hpp"
 #include "report/terminal_summary.hpp"
@@ -54,10 +58,32 @@ void report_on(const Result<Profile>& profile) {
   to_page({"", {}, {}, profile->timeline, Views(profile->timeline).all()});
 }
 
+void ask_about(const Result<CallIndex>& index) {
+  if (!index) return;
+  tree_text(*index, {});
+  if (const auto answer = calls_at(*index, {"a.cu", 3})) answer_json(*index, *answer);
+}
+
+// The text after a '\1', if there is one, is the preprocessed source.
+void read_debug_module(std::string_view text) {
+  static const FileRoles roles({.step_into = {}, .libraries = {}, .plumbing = {"*.cuh"}}, "/a.cu",
+                               {});
+  const std::size_t end = std::min(text.find('\1'), text.size());
+  shrink_ptx(text.substr(0, end), roles, {.is_relocatable = text.size() % 2 == 0});
+  std::string source(text.substr(end));
+  remove_forced_inlining(source);
+  CallIndexBuilder builder;
+  if (builder.add_module(text.substr(0, end), source, roles, {})) ask_about(builder.finish());
+}
+
 void parse(char choice, std::string_view text) {
   switch (choice) {
     case 'k':
       return read_kernel(text);
+    case 'g':
+      return read_debug_module(text);
+    case 'c':
+      return ask_about(CallIndex::decode(text));
     case 'l':
       return report_on(read_log(std::string(text)));
     case 'j':
@@ -65,6 +91,8 @@ void parse(char choice, std::string_view text) {
     case 'n':
       short_name(text, 40);
       leading_name(text);
+      is_template_instance(text);
+      parse_place(text);
       pass_run_by(text);
       return;
     case 's':
