@@ -31,6 +31,7 @@ static int launch() { return std::printf("launch %lu\\n", limit), 0; }
 extern "C" {
 int cudaDeviceGetLimit(unsigned long* value, int which) { return *value = limit, which; }
 int cudaDeviceSetLimit(int which, unsigned long value) {
+  if (value > 1 << 19) return std::puts("refused"), 1;
   return std::puts("set"), limit = which ? 0 : value, 0;
 }
 int cudaThreadExchangeStreamCaptureMode(int*) { return 0; }
@@ -39,7 +40,7 @@ LAUNCH(cudaLaunchKernel) LAUNCH(__cudaLaunchKernel)
 LAUNCH(cudaLaunchKernelExC) LAUNCH(cudaLaunchCooperativeKernel)
 #define NOTHING(name) int name() { return 0; }
 NOTHING(__cudaRegisterFatBinary) NOTHING(__cudaRegisterFatBinaryEnd)
-NOTHING(__cudaUnregisterFatBinary)
+NOTHING(__cudaUnregisterFatBinary) NOTHING(cudaGetLastError)
 NOTHING(__cudaRegisterFunction) NOTHING(__cudaInitModule) NOTHING(__cudaGetKernel)
 NOTHING(__cudaPushCallConfiguration) NOTHING(__cudaPopCallConfiguration)
 }
@@ -148,10 +149,18 @@ def test_the_stack_follows_the_frames_and_the_option(lab):
     large = source.replace("*p = sum", "volatile int a[8000]; a[*p] = sum")
     assert 40_000 < int(launches(lab, large)[-1].split()[1]) < 44_000
     assert launches(lab, source, "--stack 64K")[-1] == "launch 65536"
+    assert launches(lab, source, "--stack 1M") == ["refused", "launch 1024", "launch 1024"]
     assert launches(lab, source, "--stack 0") == ["launch 1024"] * 2
     assert launches(lab, source.replace("n + sum(n - 1)", "n")) == ["launch 1024"] * 2
     lab.write("b.cu", source)
     assert "set CU_LIMIT_STACK_SIZE to 16384" in lab.command("debug nvcc --cubin b.cu").err
+
+
+@pytest.mark.parametrize("call", ["elsewhere()", "function()"])
+def test_a_call_that_may_leave_the_module_is_guarded(lab, call):
+    kernel = f"__global__ void k(void (*function)()) {{ {call}; }}\n"
+    lab.write("a.cu", f'extern "C" __device__ void elsewhere();\n{kernel}')
+    assert "raise the stack limit" in lab.command("debug nvcc -dc a.cu").notes
 
 
 def test_a_guarded_program_links_with_the_real_runtime(any_lab):

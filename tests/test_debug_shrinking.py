@@ -15,7 +15,6 @@ PLUMBING = "--plumbing third_party"
 def ptx_of(lab, options="", flags=""):
     run = lab.command(f"debug {options} nvcc -std=c++17 --ptx {flags} a.cu")
     assert run.status == 0 and run.log["outcome"] != "passthrough", run.err
-    assert "not shrunk" not in run.notes, run.notes
     return run.files["a.ptx"].decode()
 
 
@@ -125,11 +124,67 @@ def test_relocatable_code_links_with_templates_that_another_file_instantiates(la
     assert run.status == 0 and run.log["outcome"] == "compiled", run.err
 
 
-def test_ptx_that_is_not_understood_stays_whole(lab):
+def test_ptx_that_is_not_understood_is_left_to_nvcc(lab):
     lab.write(
         "a.cu",
         '__global__ void k() { asm("}\\n.section .debug_mine { .b8 1 }\\n.func f() {"); }\n',
     )
     run = lab.command("debug nvcc --ptx a.cu")
     assert run.status == 0 and b".debug_mine" in run.files["a.ptx"]
-    assert re.search(r"the PTX stays whole.*line \d+ of the PTX: this section is unknown", run.err)
+    assert re.search(r"plain nvcc -G runs.*line \d+ of the PTX: this section is unknown", run.err)
+
+
+CARRY = """\
+#define WRAP(name, op) __device__ __forceinline__ unsigned name(unsigned a, unsigned b) { \\
+  asm volatile(op " %0, %0, %1;" : "+r"(a) : "r"(b)); return a; }
+WRAP(add_low, "add.cc.u32")
+WRAP(add_high, "addc.u32")
+__device__ __forceinline__ unsigned relay(unsigned a, unsigned b) { return add_high(a, b); }
+__device__ __forceinline__ void both(unsigned* p) {
+  p[0] = add_low(p[0], 1), p[1] = HIGH(p[1], 0);
+}
+__global__ void k(unsigned* p) { both(p); }
+"""
+
+
+def test_a_carry_never_crosses_a_call(lab):
+    lab.write("a.cu", CARRY)
+    assert functions_of(ptx_of(lab, flags="-DHIGH=add_high")) == {"_Z4bothPj", "_Z1kPj"}
+    run = lab.command("debug nvcc -DHIGH=relay --ptx a.cu")
+    assert "`addc` in relay may count on being inlined" in run.err
+    assert functions_of(run.files["a.ptx"].decode()) == {"_Z1kPj"}
+
+
+def test_each_file_keeps_its_own_body_of_what_was_inlined(any_lab):
+    for name, factor in (("a", 3), ("b", 5)):
+        helper = f"__device__ __forceinline__ int scale(int x) {{ return {factor} * x; }}\n"
+        any_lab.write(
+            f"{name}.cu", f"{helper}__global__ void {name}(int* p) {{ *p = scale(*p); }}\n"
+        )
+    assert any_lab.command("debug nvcc -dc a.cu b.cu").log["outcome"] == "compiled"
+    assert any_lab.nvcc("-G -dlink --cubin a.o b.o -o both.cubin").status == 0
+    symbols = any_lab.run(["readelf", "-sW", "both.cubin"]).out
+    assert len(re.findall(r"FUNC +LOCAL .*_Z5scalei", symbols)) == 2
+
+
+def test_a_template_that_is_declared_weak_is_still_called(lab):
+    hook = "template <class T> __device__ __attribute__((weak)) void hook(T*) {}\n"
+    lab.write(
+        "third_party/l.h", hook + "template <class T> __device__ void run(T* p) { hook(p); }\n"
+    )
+    lab.write("a.cu", '#include "third_party/l.h"\n__global__ void k(int* p) { run(p); }\n')
+    assert re.search(r"call.uni\s+_Z4hook", ptx_of(lab, flags="-rdc=true"))
+
+
+def test_repositories_decide_whose_code_it_is_also_through_links(lab):
+    lab.write("real/.git/HEAD", "")
+    lab.write(
+        "real/inc/get.h",
+        "__device__ inline void idle(int) {}\n__device__ inline void get() { idle(1); }\n",
+    )
+    lab.write("real/a.cu", '#include "get.h"\n__global__ void k() { get(); }\n')
+    (lab.folder / "link").symlink_to("real")
+    command = f"debug nvcc --ptx -I{lab.folder}/link/inc {lab.folder}/link/a.cu"
+    assert b"idle" in lab.command(command).files["a.ptx"]
+    lab.write("real/inc/.git", "gitdir: elsewhere")
+    assert b"idle" not in lab.command(command).files["a.ptx"]

@@ -46,7 +46,7 @@ auto within_memory(const DebugOptions& options, std::optional<MemoryExcess>& exc
 
 int build_for_debugging(CompileRequest request, const Settings& settings) {
   const Stopwatch stopwatch;
-  request.announce = complain;
+
   if (!settings.store_folder.empty() && settings.store().prepare() &&
       !settings.store().seen_before(KeyBuilder("what a debug build changes").key())) {
     complain(what_a_debug_build_changes);

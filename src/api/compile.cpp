@@ -21,7 +21,7 @@ Result<std::vector<Messages>> run_stages(const Plan& plan, JobSlots& slots,
                                          const NvccArguments& arguments,
                                          const CompileRequest& request,
                                          const DebugOptions& debug_options) {
-  DebugStages debug_stages(workspace, arguments, debug_options, request.announce);
+  DebugStages debug_stages(workspace, arguments, debug_options);
   Words new_files;
   for (const Stage& stage : plan.stages) {
     std::copy_if(stage.outputs.begin(), stage.outputs.end(), std::back_inserter(new_files),

@@ -18,8 +18,6 @@ struct CompileRequest {
   Environment environment;
   StageWrapper around_stage{};
   bool is_debug_build = false;  // See docs/debug-builds.md. The arguments must have -G.
-                                // For what a debug build must say before it ends.
-  std::function<void(std::string_view)> announce = [](std::string_view) {};
 };
 
 enum class Outcome : std::uint8_t { hit, compiled, passthrough };

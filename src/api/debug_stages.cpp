@@ -39,42 +39,41 @@ Result<Messages> DebugStages::run(const Stage& stage, StageControl& control) {
   return messages;
 }
 
-Result<std::string> DebugStages::keep_calls_as_calls(const Stage& stage) {
+Result<Linkage> DebugStages::keep_calls_as_calls(const Stage& stage) {
   if (stage.inputs.size() != 1) return fail("the input is already preprocessed");
   std::string text = TRY(read_file(stage.inputs.front()));
+  Linkage linkage = read_linkage(text, has_word(stage.command, "--device-c"));
   remove_forced_inlining(text);
   TRY(publish_file(stage.inputs.front(), text));
-  return text;
+  return linkage;
 }
 
 FileRoles DebugStages::roles_for(const Stage& stage) const {
   return {options_.step, word_after(stage.command, "--orig_src_path_name"),
-          system_folders_of(workspace_.plan(), arguments_)};
+          system_folders_of(workspace_.plan(), arguments_), [this](const std::string& path) {
+            Dependencies seen;
+            observe_path(path, seen);
+            workspace_.depend_on(seen);
+          }};
 }
 
 Result<Messages> DebugStages::make_shrunk_ptx(const Stage& stage, StageControl& control) {
-  const Linkage linkage{has_word(stage.command, "--device-c"),
-                        has_explicit_instantiation(TRY(keep_calls_as_calls(stage)))};
+  const Linkage linkage = TRY(keep_calls_as_calls(stage));
   Messages messages = TRY(run_accelerated(workspace_, arguments_, stage, control));
   const std::string path = word_after(stage.command, "-o");
   const Stopwatch stopwatch;
   const std::string whole = TRY(read_file(path));
-  const auto shrunk = shrink_ptx(whole, roles_for(stage), linkage);
-  if (!shrunk) {
-    workspace_.note("not shrunk: " + shrunk.error().message);
-    announce_("the PTX stays whole, so ptxas may take very long: " + shrunk.error().message);
-    return messages;
-  }
-  TRY(write_file(path, shrunk->text));
+  const ShrunkPtx shrunk = TRY(shrink_ptx(whole, roles_for(stage), linkage));
+  TRY(write_file(path, shrunk.text));
   workspace_.note(fmt::format("{}: {} of {} functions stay, and {} of {}, after {:.2f} s",
-                              word_after(stage.command, "-arch"), shrunk->functions_after,
-                              shrunk->functions_before, format_size(shrunk->text.size()),
+                              word_after(stage.command, "-arch"), shrunk.functions_after,
+                              shrunk.functions_before, format_size(shrunk.text.size()),
                               format_size(whole.size()), stopwatch.seconds()));
-  if (need_stack(stage, shrunk->stack_estimate) > 0 && !has_host_code(workspace_.plan())) {
+  if (need_stack(stage, shrunk.stack_estimate) > 0 && !has_host_code(workspace_.plan())) {
     messages.err += fmt::format(
         "cukiln: a kernel's stack cannot be sized; set CU_LIMIT_STACK_SIZE to {} before launching "
         "it\n",
-        shrunk->stack_estimate);
+        shrunk.stack_estimate);
   }
   return messages;
 }

@@ -4,24 +4,21 @@
 #include <map>
 
 #include "accelerate/stages.hpp"
+#include "debug/inlining.hpp"
 #include "debug/options.hpp"
 
 namespace cukiln {
 
 class DebugStages {
  public:
-  DebugStages(Workspace& workspace, const NvccArguments& arguments, const DebugOptions& options,
-              std::function<void(std::string_view)> announce = {})
-      : workspace_(workspace),
-        arguments_(arguments),
-        options_(options),
-        announce_(std::move(announce)) {}
+  DebugStages(Workspace& workspace, const NvccArguments& arguments, const DebugOptions& options)
+      : workspace_(workspace), arguments_(arguments), options_(options) {}
 
   // Called from several threads.
   Result<Messages> run(const Stage& stage, StageControl& control);
 
-  // For a cicc stage: takes forced inlining out of its input, and gives that input's text.
-  Result<std::string> keep_calls_as_calls(const Stage& stage);
+  // For a cicc stage: takes forced inlining out of its input.
+  Result<Linkage> keep_calls_as_calls(const Stage& stage);
   [[nodiscard]] FileRoles roles_for(const Stage& stage) const;
 
  private:
@@ -33,7 +30,7 @@ class DebugStages {
   Workspace& workspace_;
   const NvccArguments& arguments_;
   const DebugOptions& options_;
-  std::function<void(std::string_view)> announce_;
+
   std::mutex mutex_;
   std::map<std::string, std::uint64_t> stack_by_file_;
 };

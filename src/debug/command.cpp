@@ -67,10 +67,6 @@ Words system_folders_of(const Plan& plan, const NvccArguments& arguments) {
     if (option.name != "system-include") continue;
     for (std::string& folder : split(option.value, ',')) folders.push_back(std::move(folder));
   }
-  // The preprocessor resolves links in the paths of system headers.
-  for (const std::string& folder : Words(folders)) {
-    if (std::string real = real_path(folder); !real.empty()) folders.push_back(std::move(real));
-  }
   return folders;
 }
 

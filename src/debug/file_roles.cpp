@@ -23,12 +23,9 @@ bool is_below(const std::string& folder, const std::string& path) {
   return path.starts_with(folder.ends_with('/') ? folder : folder + "/");
 }
 
-// "" if there is none.
-std::string repository_of(const std::string& path) {
-  for (std::string folder = folder_of(path); folder.size() > 1; folder = folder_of(folder)) {
-    if (path_exists(folder + "/.git")) return folder;
-  }
-  return "";
+std::string resolved(const std::string& path) {
+  const std::string real = real_path(path);
+  return real.empty() ? normal_path(path) : real;
 }
 
 }  // namespace
@@ -56,11 +53,21 @@ std::string normal_path(const std::string& path) {
   return std::filesystem::path(absolute_path(path)).lexically_normal().string();
 }
 
-FileRoles::FileRoles(StepOptions options, const std::string& source, const Words& system_folders)
+FileRoles::FileRoles(StepOptions options, const std::string& source, const Words& system_folders,
+                     Observer observe)
     : options_(std::move(options)),
-      source_(normal_path(source)),
+      observe_(std::move(observe)),
+      source_(resolved(source)),
       repository_(repository_of(source_)) {
-  for (const std::string& folder : system_folders) system_folders_.push_back(normal_path(folder));
+  for (const std::string& folder : system_folders) system_folders_.push_back(resolved(folder));
+}
+
+std::string FileRoles::repository_of(const std::string& path) const {
+  for (std::string folder = folder_of(path); folder.size() > 1; folder = folder_of(folder)) {
+    if (observe_) observe_(folder + "/.git");
+    if (path_exists(folder + "/.git")) return folder;
+  }
+  return "";
 }
 
 bool FileRoles::is_in_library(const std::string& path) const {
@@ -85,11 +92,12 @@ bool FileRoles::is_in_library(const std::string& path) const {
 
 FileRole FileRoles::of(const std::string& file) const {
   const std::string path = normal_path(file);
+  const std::string real = resolved(file);
   if (file.empty() && !options_.step_into_all) return FileRole::library;
-  if (options_.step_into_all || path == source_ || matches(options_.step_into, path))
+  if (options_.step_into_all || real == source_ || matches(options_.step_into, path))
     return FileRole::own;
   if (matches(options_.plumbing, path)) return FileRole::plumbing;
-  if (!matches(options_.libraries, path) && !is_in_library(path)) return FileRole::own;
+  if (!matches(options_.libraries, path) && !is_in_library(real)) return FileRole::own;
   return matches(default_plumbing_files(), path) ? FileRole::plumbing : FileRole::library;
 }
 

@@ -10,6 +10,8 @@ struct Extent {
 };
 int get_limit(unsigned long*, int) __asm__("cudaDeviceGetLimit");
 int set_limit(int, unsigned long) __asm__("cudaDeviceSetLimit");
+int take_last_error() __asm__("cudaGetLastError");
+long write_to(int, const void*, unsigned long) __asm__("write");
 int exchange_capture_mode(int*) __asm__("cudaThreadExchangeStreamCaptureMode");
 
 // The most that any file of this program or library needs.
@@ -24,7 +26,12 @@ static void raise_limit() {
   int mode = 2;              // cudaStreamCaptureModeRelaxed
   unsigned long now = 0;
   exchange_capture_mode(&mode);
-  if (get_limit(&now, stack_size) == 0 && now < bytes) set_limit(stack_size, bytes);
+  if (get_limit(&now, stack_size) == 0 && now < bytes && set_limit(stack_size, bytes) != 0) {
+    const char message[] = "cukiln: cannot raise cudaLimitStackSize; build with a smaller --stack\n";
+    bytes = 0;
+    take_last_error();  // The launch's own error is the one that the program asks for.
+    write_to(2, message, sizeof message - 1);
+  }
   exchange_capture_mode(&mode);
 }
 

@@ -16,7 +16,7 @@ class CallIndexBuilder::ModuleReader {
         index_(builder.index_),
         module_(module),
         traced_(traced),
-        survey_(survey_functions(module, roles, false)),
+        survey_(survey_functions(module, roles, {})),
         first_symbol_(static_cast<std::uint32_t>(builder.symbols_.size())) {
     for (const auto& [number, path] : module.files)
       index_.files.push_back(files_[number] = builder.text(normal_path(path)));

@@ -21,7 +21,7 @@ class Shrinker {
   Shrinker(const PtxModule& module, const FileRoles& roles, const Linkage& linkage)
       : module_(module),
         linkage_(linkage),
-        survey_(survey_functions(module, roles, linkage.is_relocatable)),
+        survey_(survey_functions(module, roles, linkage)),
         standings_(module.functions.size()),
         is_pointed_to_(module.functions.size()),
         new_names_(module.functions.size()),
@@ -81,6 +81,16 @@ class Shrinker {
                           ? Standing::hidden
                           : Standing::named);
     }
+  }
+
+  // Each file kept its own body of what was always inlined, even if another has the same name.
+  [[nodiscard]] bool must_be_private(std::uint32_t index) const {
+    const PtxFunction& function = module_.functions[index];
+    return linkage_.is_relocatable && function.is_weak && !function.is_kernel &&
+           !is_pointed_to_[index] &&
+           !(linkage_.has_explicit_instantiations && is_template_instance(function.name)) &&
+           has_function(linkage_.always_inlined, function.name) &&
+           !has_function(linkage_.declared_weak, function.name);
   }
 
   void rewrite_plumbing() {
@@ -148,6 +158,10 @@ class Shrinker {
         text.append(fmt::format("\t.section\t{}\n\t{{\n", item.name)).append(found->second);
         part = "\t}";
       }
+      if (part.starts_with(".weak")) {
+        const auto index = survey_.find(item.name);
+        if (index && must_be_private(*index)) part = trim(part.substr(5));
+      }
       if (!part.empty()) text.append(part).push_back('\n');
     }
     return text;
@@ -168,6 +182,7 @@ class Shrinker {
 
 Result<ShrunkPtx> shrink_ptx(std::string_view ptx, const FileRoles& roles, const Linkage& linkage) {
   const PtxModule module = TRY(read_ptx_module(ptx));
+  TRY(check_calls_can_stay(module));
   return Shrinker(module, roles, linkage).run();
 }
 

@@ -4,14 +4,9 @@
 
 #include "base/result.hpp"
 #include "debug/file_roles.hpp"
+#include "debug/inlining.hpp"
 
 namespace cukiln {
-
-struct Linkage {
-  bool is_relocatable = false;
-  // Other modules may count on this one for a template that they only declare.
-  bool has_explicit_instantiations = false;
-};
 
 struct ShrunkPtx {
   std::string text;

@@ -41,8 +41,8 @@ std::vector<bool> statements_to_keep(const PtxFunction& function, const Operatio
 
 class Surveyor {
  public:
-  Surveyor(const PtxModule& module, const FileRoles& roles, bool is_relocatable)
-      : module_(module), is_relocatable_(is_relocatable), states_(module.functions.size()) {
+  Surveyor(const PtxModule& module, const FileRoles& roles, const Linkage& linkage)
+      : module_(module), linkage_(linkage), states_(module.functions.size()) {
     for (const auto& [number, path] : module.files) role_of_file_[number] = roles.of(path);
     role_of_file_[0] = roles.of("");
     survey_.functions.resize(module.functions.size());
@@ -80,7 +80,9 @@ class Surveyor {
           continue;
         }
         function.calls_through_pointer |= target.starts_with('%');
-        function.calls_other_module |= target.starts_with("_Z");
+        function.calls_other_module |=
+            linkage_.is_relocatable &&
+            !is_one_of(target, {"vprintf", "malloc", "free", "__assertfail"});
       }
       // The operation's own name, such as "add", could be a function's too.
       text.remove_prefix(blank_characters.find(text, 0));
@@ -135,10 +137,12 @@ class Surveyor {
   void summarise(std::uint32_t index) {
     const PtxFunction& source = module_.functions[index];
     SurveyedFunction& function = survey_.functions[index];
-    const bool may_be_replaced = is_relocatable_ && source.is_weak;
+    const bool may_be_replaced = linkage_.is_relocatable && source.is_weak;
     // Another module's copy of a template means the same. A function that is declared weak need
     // not.
-    if (may_be_replaced && !is_template_instance(source.name)) return;
+    if (may_be_replaced &&
+        (!is_template_instance(source.name) || has_function(linkage_.declared_weak, source.name)))
+      return;
     const auto operations = read_operations(source);
     if (!operations) return;
     const Effects anything;
@@ -164,7 +168,7 @@ class Surveyor {
   }
 
   const PtxModule& module_;
-  bool is_relocatable_;
+  const Linkage& linkage_;
   std::map<std::uint32_t, FileRole> role_of_file_;
   std::vector<State> states_;
   Survey survey_;
@@ -173,8 +177,8 @@ class Surveyor {
 
 }  // namespace
 
-Survey survey_functions(const PtxModule& module, const FileRoles& roles, bool is_relocatable) {
-  return Surveyor(module, roles, is_relocatable).run();
+Survey survey_functions(const PtxModule& module, const FileRoles& roles, const Linkage& linkage) {
+  return Surveyor(module, roles, linkage).run();
 }
 
 }  // namespace cukiln

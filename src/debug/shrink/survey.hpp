@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "debug/file_roles.hpp"
+#include "debug/inlining.hpp"
 #include "debug/shrink/effects.hpp"
 
 namespace cukiln {
@@ -18,7 +19,7 @@ struct SurveyedFunction {
   std::vector<std::uint32_t> callees;
   std::vector<std::uint32_t> addresses_taken;
   bool calls_through_pointer = false;
-  bool calls_other_module = false;
+  bool calls_other_module = false;  // Or may, through a pointer.
   bool leads_out_of_plumbing = false;
   bool is_recursive = false;  // Set for one function of each cycle.
 
@@ -41,6 +42,6 @@ struct Survey {
 };
 
 // In relocatable code, the linker may take a weak function from another module.
-Survey survey_functions(const PtxModule& module, const FileRoles& roles, bool is_relocatable);
+Survey survey_functions(const PtxModule& module, const FileRoles& roles, const Linkage& linkage);
 
 }  // namespace cukiln
