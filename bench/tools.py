@@ -12,6 +12,9 @@ TILEGEN = ROOT / "bench/tilegen"
 TILELANG_PYTHON = TOOLS / "tilelang/bin/python"
 TILELANG_2025 = TOOLS / "tilelang-2025"
 PEERS = TOOLS / "peers/bin"
+CUTILE = TOOLS / "cutile"
+TILEIRAS = TOOLS / "cuda-newest/nvidia/cu13/bin/tileiras"
+OLDER_TILEIRAS = TOOLS / "tileiras-13.2/nvidia/cu13/bin/tileiras"
 TRITONS = {"3.4": TOOLS / "triton-3.4", "current": TOOLS / "triton-current"}
 TOOLKITS = {
     "12.8": TOOLS / "cuda-12.8/bin/nvcc",
@@ -26,7 +29,16 @@ def default_nvcc() -> Path:
 
 def clean_environment(nvcc: Path) -> dict[str, str]:
     """This process's, without any cache's settings, and with `nvcc` first on PATH."""
-    unwanted = ("CUKILN_", "NVCC_APPEND", "NVCC_PREPEND", "CCACHE_", "SCCACHE_", "MAKEFLAGS")
+    unwanted = (
+        "CUKILN_",
+        "NVCC_APPEND",
+        "NVCC_PREPEND",
+        "CUTILE_",
+        "CUDA_TOOLKIT",
+        "CCACHE_",
+        "SCCACHE_",
+        "MAKEFLAGS",
+    )
     variables = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
     for name in ("SOURCE_DATE_EPOCH", "CUDA_PATH", "PWD"):
         variables.pop(name, None)

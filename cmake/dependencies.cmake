@@ -10,6 +10,7 @@ find_path(RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 find_path(PROTOZERO_INCLUDE protozero/pbf_writer.hpp REQUIRED)
 find_library(ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
 find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
+find_library(MD_LIBRARY NAMES libmd.a md REQUIRED)
 find_library(ELF_LIBRARY NAMES libelf.a elf REQUIRED)
 
 file(GLOB llvm_roots /usr/lib/llvm-*)
@@ -23,5 +24,11 @@ target_include_directories(third_party SYSTEM INTERFACE
   "${FMT_INCLUDE}" "${EXPECTED_INCLUDE}" "${XXHASH_INCLUDE}" "${JSON_INCLUDE}" "${CLI11_INCLUDE}"
   "${RAPIDJSON_INCLUDE}" "${PROTOZERO_INCLUDE}" "${DEMANGLE_INCLUDE}")
 target_link_libraries(third_party INTERFACE
-  "${DEMANGLE_LIBRARY}" "${ELF_LIBRARY}" "${ZSTD_LIBRARY}" "${ZLIB_LIBRARY}" Threads::Threads
-  ${CMAKE_DL_LIBS})
+  "${DEMANGLE_LIBRARY}" Threads::Threads ${CMAKE_DL_LIBS})
+# Debian's static archives cannot go into a shared library.
+set(is_shared "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,SHARED_LIBRARY>")
+target_link_libraries(third_party INTERFACE
+  "$<IF:${is_shared},elf,${ELF_LIBRARY}>" "$<IF:${is_shared},zstd,${ZSTD_LIBRARY}>"
+  "$<IF:${is_shared},z,${ZLIB_LIBRARY}>" "$<IF:${is_shared},md,${MD_LIBRARY}>")
+# Only LLVM's constants and its demangler are used.
+target_compile_definitions(third_party INTERFACE LLVM_DISABLE_ABI_BREAKING_CHECKS_ENFORCING=1)

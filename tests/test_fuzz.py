@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+from support.kernels import fill_bytecode
 from support.profiles import FIXTURES
 from support.template_cases import CASES, LIBRARY
 
@@ -35,6 +36,7 @@ def test_parsers_survive_fuzzing(lab):
         b"j" + lab.command(f"profile --json - --from {FIXTURES}/timing/v5.ninja_log").out.encode(),
         b"na::f<cute::C<1>, (int)2>(b<c>)",
     ]
+    seeds += [b"t" + fill_bytecode(), b"ta.bc -o b --gpu-name=sm_90 -O3"]
     small = "template <class T> __device__ T f(T* p) { T x = *p; return x; }\n"
     kernel = "__global__ void k(int* p) {\n  int y = f(p);\n  *p = y; }\n"
     lab.write("f.cuh", small)

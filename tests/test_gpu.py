@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import debug_cases
+from support import debug_cases, kernels
 from support.template_cases import CASES, LIBRARY
 
 from bench import tools
@@ -82,6 +82,37 @@ def test_stepping_through_cute(lab):
     assert re.search(r"#0 .*cute::gemm<.*gemm.hpp:\d+\n(.*\n)?#1 .* k\b.*a.cu:9", out), out
     assert "$1 = 2\n$2 = (2,_2):(_2,1)\n" in out
     assert " ".join(map(str, debug_cases.CUTE_RESULT)) in out
+
+
+KERNEL_COMPILERS = f"""
+import cukiln, torch
+target = "sm_%d%d" % torch.cuda.get_device_capability()
+tile = cukiln.KernelCompiler.from_file("tile_math.cu", "tile_math").target(target)
+tile.generics([32]).strides({{"output": [2]}})
+cute = cukiln.KernelCompiler.from_file("transpose.cu", "transpose").target(target)
+cute.generics([2, 3]).strides({{"output": [3, 1]}}).options(["-I{tools.CUTLASS}"])
+"""
+LAUNCHES = """
+out = torch.zeros(8, device="cuda")
+cukiln.Kernel.load(tile).launch(out, 3, 1.5, grid=1)
+assert out.tolist() == [2.5, 0, 2.5, 0, 2.5, 0, 0, 0]
+cukiln.Kernel.load(cute).launch(out, torch.arange(6.0, device="cuda"), grid=1)
+assert out.tolist() == [0, 2, 4, 1, 3, 5, 0, 0] and cukiln.backend_compile_count() == 0
+"""
+
+
+def test_kernels_that_were_compiled_ahead_launch_with_no_compiler(lab):
+    pytest.importorskip("torch")
+    kernels.use_tile_tools(lab)
+    compiled = lab.run(
+        [sys.executable, "-c", KERNEL_COMPILERS + "tile.compile().cubin(), cute.compile().cubin()"]
+    )
+    assert compiled.status == 0, compiled.err
+    for command in ("export all.cukiln", "clear", "import all.cukiln"):
+        assert lab.command(command).status == 0
+    bare = {"CUKILN_NVCC": "/missing", "CUKILN_TILEIRAS": "/missing"}
+    launched = lab.run([sys.executable, "-c", KERNEL_COMPILERS + LAUNCHES], env=bare)
+    assert launched.status == 0, launched.err
 
 
 @pytest.mark.full

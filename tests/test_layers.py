@@ -11,15 +11,16 @@ LEVELS = [
     ["toolchain", "store", "timeline"],
     ["formats"],
     ["plan", "cache"],
-    ["accelerate", "profile", "debug"],
+    ["accelerate", "profile", "debug", "tile"],
     ["report"],
     ["api"],
+    ["library"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LEVELS) for folder in folders}
 
 
 def upward_includes(folder, text):
-    included = re.findall(r'^#include "(\w+)/', text, re.MULTILINE)
+    included = re.findall(r'^#include "(?!cukiln/)(\w+)/', text, re.MULTILINE)
     return [other for other in included if other != folder and LEVEL[other] >= LEVEL[folder]]
 
 

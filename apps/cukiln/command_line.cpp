@@ -7,6 +7,7 @@
 #include "profile/views.hpp"
 #include "profile_commands.hpp"
 #include "terminal.hpp"
+#include "tile_commands.hpp"
 
 namespace cukiln {
 namespace {
@@ -81,7 +82,8 @@ void add_calls_options(CLI::App& app, CallsCommand& command) {
 
 // Another program's words start after `--`, or after the subcommand's own options.
 Words take_command(Words& own, const CLI::App& app) {
-  if (own.size() < 2 || !is_one_of(own[0], {"run", "profile", "debug", "calls", "gdb"})) return {};
+  if (own.size() < 2 || !is_one_of(own[0], {"run", "profile", "debug", "calls", "gdb", "key"}))
+    return {};
   auto end = own.begin() + 1;
   if (is_one_of(own[0], {"run", "profile"})) {
     if (end->starts_with('-')) end = std::find(own.begin(), own.end(), "--");
@@ -194,6 +196,64 @@ int run_command(const Words& words) {
     status = prints_script ? print_debugger_script(settings)
                            : start_debugger(debugger, command, settings);
   });
+
+  TileCommand tile_command;
+  const auto add_tile_options = [&](CLI::App& subcommand, bool takes_several) {
+    subcommand.add_option("-O,--opt-level", tile_command.opt_level, "0 to 3 (default: 3)");
+    auto* target = subcommand.add_option("--target", tile_command.targets, "Such as sm_120")
+                       ->allow_extra_args(false);
+    return takes_several ? target->delimiter(',') : target->expected(1);
+  };
+  auto* tile = add("tile", "Print, compile or cache Tile IR bytecode", "tile print kernel.tilebc");
+  tile->require_subcommand(1);
+  auto* tile_print = tile->add_subcommand("print", "Show bytecode as text")
+                         ->footer("Example:\n  cukiln tile print kernel.tilebc");
+  tile_print->add_option("files", tile_command.files, "- is standard input")->required();
+  tile_print->add_flag("--lineinfo", tile_command.with_lines, "Show source locations");
+  tile_print->callback([&] { status = print_tile(tile_command); });
+  auto* tile_compile =
+      tile->add_subcommand("compile", "Run tileiras through the store")
+          ->footer("Example:\n  cukiln tile compile kernel.tilebc --target sm_120 -o kernel.cubin");
+  tile_compile->add_option("file", tile_command.files, "- is standard input")
+      ->required()
+      ->expected(1);
+  tile_compile->add_option("-o,--output", tile_command.output, "The cubin; - is standard output")
+      ->required();
+  tile_compile->add_flag("--lineinfo", tile_command.with_lines, "Keep line information");
+  add_tile_options(*tile_compile, false)->required();
+  tile_compile->callback([&] { status = compile_tile(tile_command, settings); });
+  auto* tile_warm = tile->add_subcommand("warm", "Fill a cutile-rs cache")
+                        ->footer("Example:\n  cukiln tile warm *.bc --target sm_100,sm_120");
+  tile_warm->add_option("files", tile_command.files, "Bytecode that cutile-rs wrote")->required();
+  tile_warm->add_option("--cache", tile_command.cache, "Its folder (default: cutile-rs's)");
+  add_tile_options(*tile_warm, true)->required();
+  tile_warm->callback([&] { status = warm_cutile_cache(tile_command, settings); });
+  add("tileiras", "Do tileiras's job through the store; also a link named tileiras",
+      "tileiras --gpu-name sm_120 kernel.tilebc -o kernel.cubin");
+
+  auto* key = add("key", "Print the key of an nvcc command or of Tile IR; compile nothing",
+                  "key --tile kernel.tilebc --target sm_120");
+  auto* key_file = key->add_option("--tile", tile_command.files, "Bytecode, for cutile-rs's key")
+                       ->expected(1)
+                       ->allow_extra_args(false);
+  key_file->needs(add_tile_options(*key, false)->needs(key_file));
+  key->callback([&] {
+    if (tile_command.files.empty()) require_nvcc(command);
+    if (!tile_command.files.empty() && !command.empty()) throw CLI::ExtrasError(command);
+    status = command.empty() ? print_tile_key(tile_command, settings)
+                             : print_result_key(command, settings);
+  });
+
+  std::string bundle;
+  Words keys;
+  auto* exporter =
+      add("export", "Write KernelCompiler's kernels to one file", "export kernels.cukiln");
+  exporter->add_option("file", bundle, "- is standard output")->required();
+  exporter->add_option("keys", keys, "l1 keys (default: all)");
+  exporter->callback([&] { status = export_kernels(bundle, keys, settings); });
+  auto* importer = add("import", "Add exported kernels to the store", "import kernels.cukiln");
+  importer->add_option("file", bundle, "- is standard input")->required();
+  importer->callback([&] { status = import_kernels(bundle, settings); });
 
   bool as_json = false;
   auto* stats = add("stats", "Show the store's counters and its snapshots", "stats --json");

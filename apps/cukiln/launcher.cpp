@@ -42,8 +42,10 @@ Result<Exit> run_real_compiler(const CompileRequest& request) {
                            request.arguments.end());
   const int depth = parse_number<int>(request.environment.get(nesting_variable)).value_or(0);
   if (depth >= deepest_nesting) {
-    return fail("{} calls cukiln again, without end; set CUKILN_NVCC to the real nvcc",
-                request.nvcc);
+    return fail(
+        "{} calls cukiln again, without end; set CUKILN_NVCC to the real nvcc, or CUKILN_TILEIRAS "
+        "to the real tileiras",
+        request.nvcc);
   }
   command.environment.set(nesting_variable, std::to_string(depth + 1));
   return run_in_foreground(command);
@@ -81,6 +83,11 @@ int launch(const std::string& compiler, Words arguments, Settings settings, bool
   const CompileReport report = contains(base_name(*nvcc), "nvcc")
                                    ? compile(request, settings, cancellation)
                                    : CompileReport{.reason = *nvcc + " is not nvcc"};
+  return finish_compile(request, settings, report, stopwatch);
+}
+
+int finish_compile(const CompileRequest& request, const Settings& settings,
+                   const CompileReport& report, const Stopwatch& stopwatch) {
   if (received_signal() != 0) return end_by_signal(received_signal());
   print(report.messages);
   const auto exit = report.outcome == Outcome::passthrough ? run_real_compiler(request) : Exit{};

@@ -8,6 +8,7 @@
 #include "profile/gathering.hpp"
 #include "profile_commands.hpp"
 #include "terminal.hpp"
+#include "tile_commands.hpp"
 
 namespace cukiln {
 namespace {
@@ -20,6 +21,10 @@ bool names_a_compiler(const std::string& word) {
 int dispatch(const Words& words) {
   if (!words.empty() && base_name(words[0]) == "nvcc")
     return launch("nvcc", {words.begin() + 1, words.end()});
+  if (!words.empty() && base_name(words[0]) == "tileiras")
+    return launch_tileiras("tileiras", {words.begin() + 1, words.end()});
+  if (words.size() > 1 && base_name(words[1]) == "tileiras")
+    return launch_tileiras(words[1], {words.begin() + 2, words.end()});
   if (words.size() > 1 && names_a_compiler(words[1]))
     return launch(words[1], {words.begin() + 2, words.end()});
   if (words.size() > 1 && words[1] == link_command)

@@ -22,6 +22,7 @@ Result<Products> compile_neutrally(Workspace& workspace, const Snapshot& snapsho
 }
 
 Result<Products> run_in_snapshot(Workspace& workspace, const Stage& stage, StageControl& control) {
+  if (!workspace.options.uses_snapshots) return fail("a debug build takes none");
   if (stage.inputs.size() != 1) return fail("the input is already preprocessed");
   const Words command = TRY(neutral_command(stage, workspace.scratch.path()));
   const std::string text = TRY(read_file(stage.inputs.front()));

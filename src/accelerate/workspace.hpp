@@ -15,6 +15,7 @@ namespace cukiln {
 struct AccelerationOptions {
   bool exact = false;
   bool to_terminal = false;
+  bool uses_snapshots = true;
   // Other compiles are known to make the same template calls, so measure them at first sight.
   bool calls_are_shared = false;
   double costly_template_seconds = 0.6;

@@ -125,17 +125,11 @@ Result<Products> make_index(const CompileRequest& request, const Settings& setti
                  job_limit(request.environment));
   const NvccArguments arguments = TRY(NvccArguments::read(request.arguments, request.environment));
   TRY(arguments.check_supported());
-  const auto session = Session::open(request, settings, arguments, cancellation, true);
-  if (!session) {
-    const auto dryrun = TRY(run_captured(
-        {dryrun_command(request.nvcc, request.arguments), request.environment}, cancellation));
-    return fail("{}\n{}", session.error().message,
-                dryrun.exit.succeeded() ? "" : trim(dryrun.messages.err));
-  }
+  const auto session = TRY(open_or_explain(request, settings, arguments, cancellation));
   const CallIndex index =
-      TRY(CallFinder(**session, arguments, settings.debug, names_folded).find(slots, cancellation));
+      TRY(CallFinder(*session, arguments, settings.debug, names_folded).find(slots, cancellation));
   Products products{.files = {{"index", index.encode()}},
-                    .dependencies = (*session)->workspace().findings().dependencies};
+                    .dependencies = session->workspace().findings().dependencies};
   if (arguments.value("gpu-architecture") == "native")
     products.dependencies.mark_unrepeatable("-arch=native");
   return products;
@@ -153,21 +147,14 @@ Result<CallIndex> find_calls(CompileRequest request, const Settings& settings, b
                                         "generate-line-info", "run"}),
                        given);
   request.is_debug_build = true;
-  const Store store = settings.store();
-  const ResultCache cache(store, request.environment);
   const Digest key = KeyBuilder("calls 1")
                          .add(request_key(request, settings))
                          .add(names_folded ? "traced" : "")
                          .key();
-  auto products = cache.find(key);
-  if (!products) {
-    (void)store.prepare();  // Without a store, each question compiles.
-    products = TRY(cache.find_or_make(key, cancellation, [&] {
-      return make_index(request, settings, names_folded, cancellation);
-    }));
-    store.trim();
-  }
-  return CallIndex::decode(products->content_of("index"));
+  const Products products = TRY(find_or_make(key, request.environment, settings, cancellation, [&] {
+    return make_index(request, settings, names_folded, cancellation);
+  }));
+  return CallIndex::decode(products.content_of("index"));
 }
 
 }  // namespace cukiln

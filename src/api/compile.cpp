@@ -12,7 +12,9 @@ namespace {
 
 Result<CompileReport> serve(Products products) {
   TRY(deliver(products.files));
-  return CompileReport{.outcome = Outcome::hit, .messages = std::move(products.messages)};
+  return CompileReport{.outcome = Outcome::hit,
+                       .messages = std::move(products.messages),
+                       .dependencies = std::move(products.dependencies)};
 }
 
 // With --keep the stages write in the user's folders. What a failed run has added there goes away.
@@ -71,8 +73,12 @@ Result<CompileReport> build(const CompileRequest& request, const Settings& setti
     findings.notes.push_back("verify: " + line);
     products.messages.err += fmt::format("cukiln: verify: {}\n", line);
   }
-  return CompileReport{Outcome::compiled, "", std::move(findings.reused), std::move(findings.notes),
-                       std::move(products.messages)};
+  return CompileReport{Outcome::compiled,
+                       "",
+                       std::move(findings.reused),
+                       std::move(findings.notes),
+                       std::move(products.messages),
+                       std::move(products.dependencies)};
 }
 
 Result<CompileReport> try_compile(const CompileRequest& request, const Settings& settings,

@@ -28,6 +28,7 @@ struct CompileReport {
   std::set<std::string> reused{};
   Words notes{};
   Messages messages{};  // For the user, as nvcc would have printed them.
+  Dependencies dependencies{};
 };
 
 // Counts how deep cukiln is inside itself, as when a script named nvcc calls cukiln.

@@ -15,9 +15,9 @@ const char* name_of(Outcome outcome) {
 
 std::string explanation(const CompileRequest& request, const CompileReport& report,
                         double seconds) {
-  std::string text = fmt::format("command  nvcc {}\nfolder   {}\noutcome  {} in {:.3f} s\n",
-                                 join_shell_words(request.arguments), current_folder(),
-                                 name_of(report.outcome), seconds);
+  std::string text = fmt::format("command  {} {}\nfolder   {}\noutcome  {} in {:.3f} s\n",
+                                 base_name(request.nvcc), join_shell_words(request.arguments),
+                                 current_folder(), name_of(report.outcome), seconds);
   if (!report.reason.empty()) text += fmt::format("because  {}\n", report.reason);
   if (!report.reused.empty())
     text += fmt::format("reused   {}\n", join({report.reused.begin(), report.reused.end()}, ", "));

@@ -41,6 +41,19 @@ Messages in_nvcc_order(const Plan& plan, const std::vector<Messages>& by_stage, 
   return messages;
 }
 
+Result<Products> find_or_make(const Digest& key, const Environment& environment,
+                              const Settings& settings, const Cancellation& cancellation,
+                              const std::function<Result<Products>()>& make) {
+  if (settings.disabled || settings.store_folder.empty()) return make();
+  const Store store = settings.store();
+  const ResultCache cache(store, environment);
+  if (auto found = cache.find(key)) return found;
+  if (!store.prepare()) return make();
+  auto products = cache.find_or_make(key, cancellation, make);
+  store.trim();
+  return products;
+}
+
 Result<std::vector<ProducedFile>> read_deliveries(const Plan& plan) {
   std::vector<ProducedFile> files;
   for (const Delivery& delivery : plan.deliveries)

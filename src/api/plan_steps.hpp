@@ -1,6 +1,7 @@
 // The steps around a plan that an accelerated compile and a profiled one share.
 #pragma once
 
+#include "api/settings.hpp"
 #include "cache/result_cache.hpp"
 #include "plan/plan.hpp"
 #include "toolchain/nvcc_arguments.hpp"
@@ -15,6 +16,12 @@ Result<Plan> plan_from_dryrun(const Finished& dryrun);
 
 // What nvcc would print for the first stages of the plan, or for all.
 Messages in_nvcc_order(const Plan& plan, const std::vector<Messages>& by_stage, bool verbose);
+
+// One result through the store, which is prepared and trimmed on a miss. With no store, or one that
+// cannot be written, it is made each time.
+Result<Products> find_or_make(const Digest& key, const Environment& environment,
+                              const Settings& settings, const Cancellation& cancellation,
+                              const std::function<Result<Products>()>& make);
 
 Result<std::vector<ProducedFile>> read_deliveries(const Plan& plan);
 Result<> deliver(const std::vector<ProducedFile>& files);

@@ -148,6 +148,10 @@ std::string absolute_path(const std::string& path) {
   return path.starts_with('/') ? path : current_folder() + "/" + path;
 }
 
+std::string normal_path(const std::string& path) {
+  return std::filesystem::path(absolute_path(path)).lexically_normal().string();
+}
+
 std::string real_path(const std::string& path) {
   std::array<char, PATH_MAX> buffer{};
   return realpath(path.c_str(), buffer.data()) != nullptr ? buffer.data() : "";

@@ -65,6 +65,8 @@ std::string_view base_name(std::string_view path);
 // "." for a path without a slash.
 std::string folder_of(std::string_view path);
 std::string absolute_path(const std::string& path);
+// Absolute, and without "." and "..".
+std::string normal_path(const std::string& path);
 // With links resolved; "" if the path does not exist.
 std::string real_path(const std::string& path);
 std::string current_folder();

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/sha256.hpp"
 #include "base/text.hpp"
 
 namespace cukiln {
@@ -34,6 +35,8 @@ class KeyBuilder {
   KeyBuilder& add(std::uint64_t field);
   KeyBuilder& add(const Words& fields);
   [[nodiscard]] Digest key() const { return digest_of(fields_); }
+  // The form that users see: 64 hexadecimal digits.
+  [[nodiscard]] std::string public_key() const { return sha256_hex(fields_); }
 
  private:
   std::string fields_;

@@ -120,6 +120,13 @@ void Dependencies::settle() {
   facts_ = std::move(joined);
 }
 
+void Dependencies::forget_folder(std::string_view path) {
+  std::erase_if(facts_, [&](const Fact& fact) {
+    return fact.subject.starts_with(path) &&
+           (fact.subject.size() == path.size() || fact.subject[path.size()] == '/');
+  });
+}
+
 void Dependencies::forget_file(std::string_view path) {
   std::erase_if(facts_, [&](const Fact& fact) { return fact.subject == path; });
 }

@@ -43,6 +43,8 @@ class Dependencies {
   // unrepeatable.
   void settle();
   void forget_file(std::string_view path);
+  // The folder, and all below it.
+  void forget_folder(std::string_view path);
 
   // The result is right now, but must not be served again.
   void mark_unrepeatable(std::string reason);

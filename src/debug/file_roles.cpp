@@ -2,8 +2,6 @@
 
 #include <fnmatch.h>
 
-#include <filesystem>
-
 #include "base/file.hpp"
 
 namespace cukiln {
@@ -47,10 +45,6 @@ const Words& default_plumbing_files() {
                            "cuda/std/__type_traits/*",
                            "cuda/std/__utility/*"};
   return files;
-}
-
-std::string normal_path(const std::string& path) {
-  return std::filesystem::path(absolute_path(path)).lexically_normal().string();
 }
 
 FileRoles::FileRoles(StepOptions options, const std::string& source, const Words& system_folders,

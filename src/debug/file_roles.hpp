@@ -46,7 +46,4 @@ class FileRoles {
   Words system_folders_;
 };
 
-// Absolute, and without "." and "..".
-std::string normal_path(const std::string& path);
-
 }  // namespace cukiln

@@ -71,7 +71,7 @@ Counts count_opcodes(std::string_view code) {
 
 Result<CubinOutline> outline_cubin(std::string_view image) {
   std::string copy(image);
-  elf_version(EV_CURRENT);
+  [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
   const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_memory(copy.data(), copy.size()), elf_end);
   std::size_t section_names = 0;
   if (!elf || gelf_getclass(elf.get()) != ELFCLASS64 ||
@@ -87,6 +87,9 @@ Result<CubinOutline> outline_cubin(std::string_view image) {
     const std::string name = string_at(elf.get(), section_names, header.sh_name);
     if (header.sh_type == SHT_SYMTAB) {
       names = read_symbols(elf.get(), bytes_of(section), header.sh_link, outline);
+    } else if (name.starts_with(".nv_debug_ptx_txt")) {
+      outline.ptx += bytes_of(section);
+      std::replace(outline.ptx.begin(), outline.ptx.end(), '\0', '\n');
     } else if (name == ".nv.info") {
       info = bytes_of(section);
     } else if (constexpr std::string_view code = ".text."; name.starts_with(code)) {

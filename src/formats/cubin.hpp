@@ -17,6 +17,7 @@ struct CubinOutline {
   std::map<std::string, Counts> resources;  // By function: "registers", "stack bytes", ...
   // By function, then by the opcode's number in hexadecimal: NVIDIA publishes no names for them.
   std::map<std::string, Counts> opcodes;
+  std::string ptx{};  // The copy that comes with line information.
 };
 
 // For sm_70 and later, whose instructions are 128 bits with the opcode in the lowest 12.

@@ -146,6 +146,7 @@ void Store::trim() const {
 
 Result<> Store::clear() const {
   remove_tree(folder_ + "/entries");
+  remove_tree(folder_ + "/kernels");
   ledger().update([](LedgerContent& content) { content = {}; });
   if (usage().entries > 0) {
     return fail("some entries in {} remain: check its permissions, and that no compile is running",

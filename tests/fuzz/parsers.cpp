@@ -8,6 +8,7 @@
 #include "accelerate/templates/module_state.hpp"
 #include "accelerate/templates/weak_definitions.hpp"
 #include "accelerate/verify.hpp"
+#include "api/kernel/bundle.hpp"
 #include "debug/calls/index_builder.hpp"
 #include "debug/inlining.hpp"
 #include "debug/shrink/shrink.hpp"
@@ -25,6 +26,7 @@
 #include "report/perfetto.hpp"
 #include "report/terminal_summary.hpp"
 #include "store/entry.hpp"
+#include "tile/tileiras.hpp"
 
 namespace cukiln {
 namespace {
@@ -82,6 +84,10 @@ void parse(char choice, std::string_view text) {
       return read_kernel(text);
     case 'g':
       return read_debug_module(text);
+    case 't':
+      read_tile_entries(text);
+      TileirasCommand::read(split(text, ' '));
+      return;
     case 'c':
       return ask_about(CallIndex::decode(text));
     case 'l':
@@ -126,6 +132,7 @@ void parse(char choice, std::string_view text) {
       Dependencies::decode(text);
       HeaderIndex::decode(text);
       unpack_entry({}, text);
+      Bundle::decode(text);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/file.hpp"
 #include "debug/calls/function_steps.hpp"
 #include "debug/calls/written_calls.hpp"
 #include "formats/mangled_name.hpp"

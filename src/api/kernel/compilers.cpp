@@ -1,0 +1,210 @@
+#include "api/kernel/compilers.hpp"
+
+#include "api/kernel/bundle.hpp"
+#include "api/plan_steps.hpp"
+#include "api/session.hpp"
+#include "api/tile_tools.hpp"
+#include "formats/ptx_module.hpp"
+#include "tile/tileiras.hpp"
+#include "toolchain/locate.hpp"
+
+namespace cukiln {
+namespace {
+
+// A toolkit with tileiras is the likelier one to know Tile C++.
+Result<std::string> nvcc_for(KernelLanguage language, const Environment& environment) {
+  if (language != KernelLanguage::cuda) {
+    const std::string beside =
+        folder_of(real_path(find_tileiras(environment).value_or("/"))) + "/nvcc";
+    if (is_executable_file(beside) && !is_cukiln(beside)) return beside;
+  }
+  return find_nvcc("nvcc", environment);
+}
+
+Digest nvcc_key(std::string_view purpose, const std::string& nvcc, const Words& arguments,
+                std::string_view input, const KernelTools& tools) {
+  return KeyBuilder(purpose)
+      .add(request_key({nvcc, arguments, tools.environment}, tools.settings))
+      .add(input)
+      .key();
+}
+
+// Runs nvcc on one file in a folder of its own, and gives its output as `product`.
+Result<Products> run_nvcc(const std::string& nvcc, Words arguments, const std::string& input_name,
+                          std::string_view input, const std::string& product,
+                          const KernelTools& tools) {
+  Cancellation cancellation;
+  const Cancellation never;
+  const auto session = TRY(Session::open(tools.environment, tools.settings, never));
+  const std::string& folder = session->workspace().scratch.path();
+  const std::string output = folder + "/output." + product;
+  TRY(write_file(folder + "/" + input_name, input));
+  arguments.insert(arguments.end(), {folder + "/" + input_name, "-o", output});
+  CompileReport report =
+      compile({nvcc, arguments, tools.environment}, tools.settings, cancellation);
+  if (report.outcome == Outcome::passthrough) {
+    arguments.insert(arguments.begin(), nvcc);
+    Environment extra;
+    extra.set(nesting_variable, "1");
+    ToolRun run = TRY(session->workspace().observe(arguments, extra, true));
+    report.messages = std::move(run.finished.messages);
+    report.dependencies = std::move(run.recording.dependencies);
+    if (!run.finished.exit.succeeded())
+      return fail("{}", trim(replace_all(report.messages.err, folder + "/", "")));
+  }
+  report.dependencies.forget_folder(folder);
+  return Products{.files = {TRY(read_produced_file(output, product))},
+                  .messages = std::move(report.messages),
+                  .dependencies = std::move(report.dependencies)};
+}
+
+Error front_end_error(const Error& error, const KernelRequest& request, const std::string& nvcc) {
+  const std::string& said = error.message;
+  const std::string cause =
+      contains(said, "Unknown option '--enable-tile'") ||
+              contains(said, "Unknown option '--tilebc'")
+          ? fmt::format(
+                "{} has no Tile C++; install CUDA 13.3 or later, or `pip install nvidia-cuda-nvcc "
+                "nvidia-cuda-tileiras`",
+                nvcc)
+      : contains(said, "Unsupported gpu architecture")
+          ? fmt::format("the target {} is unknown to {}", request.target, nvcc)
+      : said.starts_with(entry_line_name) ? fmt::format(
+                                                "`{}` cannot be instantiated with {} generics; "
+                                                "check its name, and their number and kinds",
+                                                request.entry, request.generics.size())
+                                          : fmt::format("`{}` does not compile", request.entry);
+  return {fmt::format("{}:\n{}", cause, said)};
+}
+
+Result<Words> kernels_in(std::string_view ir) {
+  if (has_tile_magic(ir)) return read_tile_entries(ir);
+  Words kernels;
+  for (const PtxFunction& function : TRY(read_ptx_module(ir)).functions) {
+    if (function.is_kernel) kernels.emplace_back(function.name);
+  }
+  return kernels;
+}
+
+Words front_end_arguments(const KernelRequest& request, KernelLanguage language,
+                          const NvccArguments& options) {
+  Words arguments{"-arch=" + request.target};
+  if (!options.has("std"))
+    arguments.emplace_back(language == KernelLanguage::tile ? "-std=c++20" : "-std=c++17");
+  if (language == KernelLanguage::tile)
+    arguments.insert(arguments.end(), {"--enable-tile", "--tilebc"});
+  if (language == KernelLanguage::cuda) arguments.emplace_back("--ptx");
+  if (!request.path.empty()) arguments.push_back("-I" + folder_of(request.path));
+  arguments.insert(arguments.end(), request.options.begin(), request.options.end());
+  return arguments;
+}
+
+Result<NvccArguments> read_options(const KernelRequest& request, const Environment& environment) {
+  NvccArguments options = TRY(NvccArguments::read(request.options, environment));
+  for (const NvccOption& option : options.options()) {
+    if (is_one_of(option.name, {"", "output-file", "gpu-architecture", "generate-code", "gpu-code",
+                                "compile", "cubin", "ptx", "fatbin", "shared", "keep", "device-c"}))
+      return fail(
+          "the option {} names a file, a target or a kind of output, which are the library's to "
+          "choose",
+          option.words.front());
+  }
+  return options;
+}
+
+Result<Products> front_end(const KernelRequest& request, const KernelTools& tools, bool may_run) {
+  const KernelLanguage language = request.language();
+  const std::string nvcc = TRY(nvcc_for(language, tools.environment));
+  const Words arguments =
+      front_end_arguments(request, language, TRY(read_options(request, tools.environment)));
+  const Digest key =
+      nvcc_key("kernel front end 1", nvcc, arguments, request.key().key().hex(), tools);
+  if (!may_run)
+    return tools.settings.disabled
+               ? fail("")
+               : ResultCache(tools.settings.store(), tools.environment).find(key);
+  return find_or_make(
+      key, tools.environment, tools.settings, Cancellation(), [&]() -> Result<Products> {
+        Products products = TRY(
+            run_nvcc(nvcc, arguments, "kernel.cu", translation_unit(request, language), "ir", tools)
+                .map_error(
+                    [&](const Error& error) { return front_end_error(error, request, nvcc); }));
+        products.files.push_back(
+            {"entry", TRY(choose_entry(request, TRY(kernels_in(products.content_of("ir")))))});
+        products.files.push_back(
+            {"headers", own_headers(TRY(NvccArguments::read(arguments, tools.environment)),
+                                    products.dependencies)});
+        return products;
+      });
+}
+
+Result<Words> tileiras_flags(const KernelRequest& request, const Environment& environment,
+                             bool with_lines) {
+  Words more = request.is_bytecode ? request.options : Words{};
+  const NvccArguments options =
+      request.is_bytecode ? NvccArguments() : TRY(read_options(request, environment));
+  for (const NvccOption& option : options.options()) {
+    if (option.name == "device-debug") more.emplace_back("--device-debug");
+    with_lines |= option.name == "generate-line-info";
+    if (option.name != "tileiras-options") continue;
+    for (std::string& flag : split(option.value, ',')) more.push_back(std::move(flag));
+  }
+  if (with_lines && !has_word(more, "--lineinfo")) more.emplace_back("--lineinfo");
+  // tileiras gives debug information only for unoptimised code.
+  const int level = has_word(more, "--device-debug") ? 0 : request.opt_level;
+  Words flags{"--gpu-name", request.target, "--opt-level", std::to_string(level)};
+  flags.insert(flags.end(), more.begin(), more.end());
+  return flags;
+}
+
+Words ptxas_arguments(const KernelRequest& request) {
+  Words arguments{"--cubin", "-arch=" + request.target, "--resource-usage"};
+  if (request.opt_level != cutile_opt_level)
+    arguments.push_back(fmt::format("-Xptxas=-O{}", request.opt_level));
+  arguments.insert(arguments.end(), request.options.begin(), request.options.end());
+  return arguments;
+}
+
+}  // namespace
+
+Result<Products> run_kernel_front_end(const KernelRequest& request, const KernelTools& tools) {
+  if (!request.is_bytecode) return front_end(request, tools, true);
+  TRY(read_tile_version(*request.source));
+  return Products{.files = {{"ir", *request.source}}};
+}
+
+Result<Products> find_kernel_front_end(const KernelRequest& request, const KernelTools& tools) {
+  return request.is_bytecode ? fail("bytecode has no front end") : front_end(request, tools, false);
+}
+
+Result<Products> run_kernel_back_end(const KernelRequest& request, std::string_view ir,
+                                     const KernelTools& tools, bool with_lines) {
+  const Cancellation never;
+  if (has_tile_magic(ir)) {
+    const Environment environment = without_other_toolkits(tools.environment);
+    return assemble_tile({TRY(find_tileiras(tools.environment)),
+                          TRY(tileiras_flags(request, environment, with_lines)), ir},
+                         environment, tools.settings, never);
+  }
+  const std::string nvcc = TRY(find_nvcc("nvcc", tools.environment));
+  const Words arguments = ptxas_arguments(request);
+  return find_or_make(nvcc_key("kernel back end 1", nvcc, arguments, digest_of(ir).hex(), tools),
+                      tools.environment, tools.settings, never,
+                      [&] { return run_nvcc(nvcc, arguments, "kernel.ptx", ir, "cubin", tools); });
+}
+
+Result<std::string> back_end_key(const KernelRequest& request, std::string_view ir,
+                                 const KernelTools& tools) {
+  if (has_tile_magic(ir)) {
+    const std::string fingerprint =
+        fingerprint_of(TRY(find_tileiras(tools.environment)), tools.environment);
+    return CutileRequest{ir, TRY(read_tile_version(ir)), request.target,
+                         static_cast<std::uint8_t>(request.opt_level), fingerprint}
+        .key();
+  }
+  const std::string fingerprint =
+      fingerprint_of(TRY(find_nvcc("nvcc", tools.environment)), tools.environment);
+  return KeyBuilder("PTX 1").add(ir).add(ptxas_arguments(request)).add(fingerprint).public_key();
+}
+
+}  // namespace cukiln

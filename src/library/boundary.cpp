@@ -1,0 +1,46 @@
+#include "library/boundary.hpp"
+
+#include <dlfcn.h>
+
+namespace cukiln {
+namespace {
+
+std::mutex extra_folder_mutex;
+std::string extra_folder;
+
+// It is installed, and built, in the bin beside the library's folder.
+std::string find_own_program(const Environment& environment) {
+  Dl_info library{};
+  dladdr(&extra_folder, &library);
+  const std::string folder =
+      folder_of(real_path(library.dli_fname != nullptr ? library.dli_fname : ""));
+  for (const std::string& path : {environment.get("CUKILN_PROGRAM"), folder + "/../bin/cukiln",
+                                  folder + "/../../bin/cukiln"}) {
+    if (is_executable_file(path)) return path;
+  }
+  return environment.find_program("cukiln");
+}
+
+}  // namespace
+
+KernelTools current_tools() {
+  Environment environment = Environment::current();
+  // make's jobserver is known by descriptor numbers, which this process may have reused.
+  environment.unset("MAKEFLAGS");
+  {
+    const std::lock_guard lock(extra_folder_mutex);
+    if (!extra_folder.empty())
+      environment.set("PATH", environment.get("PATH") + ":" + extra_folder);
+  }
+  Settings settings = read_settings(environment);
+  settings.acceleration.cukiln_program = find_own_program(environment);
+  settings.acceleration.exact |= settings.acceleration.cukiln_program.empty();
+  return {std::move(environment), std::move(settings)};
+}
+
+void set_extra_tool_folder(const std::string& folder) {
+  const std::lock_guard lock(extra_folder_mutex);
+  extra_folder = folder;
+}
+
+}  // namespace cukiln

@@ -1,0 +1,32 @@
+// Between the public interface and the rest.
+#pragma once
+
+#include "api/kernel/compilers.hpp"
+#include "cukiln/expected.hpp"
+
+namespace cukiln {
+
+// Runs what gives a Result. No exception leaves it.
+template <class Work>
+auto guarded(const Work& work) -> Expected<typename decltype(work())::value_type> {
+  try {
+    auto result = work();
+    if (result) return std::move(*result);
+    return Failure{std::move(result.error().message)};
+  } catch (const std::exception& error) {
+    return Failure{error.what()};
+  }
+}
+
+template <class T>
+Result<T> as_result(Expected<T> expected) {
+  if (expected) return std::move(expected).value();
+  return fail("{}", expected.error());
+}
+
+// From this process's variables, as they are now.
+KernelTools current_tools();
+// Tools are also looked for here, after PATH.
+void set_extra_tool_folder(const std::string& folder);
+
+}  // namespace cukiln
