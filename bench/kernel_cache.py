@@ -7,7 +7,7 @@ from pathlib import Path
 from bench import tools
 from bench.harness import Bench
 
-ROUNDS = 9
+ROUNDS = 21
 SOURCE = tools.ROOT / "bench/kernels/tile_math.cu"
 INSTANCE = "auto entry = &tile_math<32>;\n"
 
@@ -43,7 +43,8 @@ def main() -> None:
         for name, from_source in (("Tile C++", True), ("bytecode", False)):
             rounds = [measure(program, from_source) for _ in range(ROUNDS)]
             theirs, miss, stored, memory = map(statistics.median, zip(*rounds, strict=True))
-            print(f"| {name} | {theirs:.3f} s | {miss:.3f} s | {miss / theirs - 1:+.1%}", end="")
+            added = statistics.median(one[1] / one[0] - 1 for one in rounds)
+            print(f"| {name} | {theirs:.3f} s | {miss:.3f} s | {added:+.1%}", end="")
             print(f" | {stored * 1e3:.2f} ms | {theirs / stored:.0f}x | {memory * 1e9:.0f} ns |")
 
 

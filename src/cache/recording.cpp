@@ -71,7 +71,10 @@ class FactFinder {
     if (!S_ISREG(seen.mode))
       return dependencies_.mark_unrepeatable(path + " is not a regular file");
     Fact fact{Fact::Kind::large_file, path, seen.stamp};
-    if (seen.stamp.size <= largest_hashed_file) {
+    // Every tool loads these, and hashing them would be most of what a short stage adds.
+    const bool is_system_library =
+        starts_with_one_of(path, {"/lib", "/usr/lib"}) && contains(path, ".so.");
+    if (seen.stamp.size <= largest_hashed_file && !is_system_library) {
       if (const auto content = read_file(path))
         fact = {Fact::Kind::file, path, seen.stamp, digest_of(*content)};
     }
