@@ -43,7 +43,7 @@ def measure(arguments: list[str]) -> Iterator[str]:
         yield f"{max(their_memory) / GIBIBYTE:.1f} GiB | {max(our_memory) / GIBIBYTE:.1f} GiB"
         yield "; ".join(note for note in log["notes"] if "functions stay" in note)
 
-        question = [bench.nvcc, *arguments]
+        question = [str(bench.nvcc), *arguments]
         first = bench.run([tools.CUKILN, "calls", "--json", "calls.json", *question])
         tree = json.loads((bench.folder / "calls.json").read_text())
         call = next(call for function in tree["functions"] for call in function["calls"])

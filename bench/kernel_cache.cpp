@@ -33,7 +33,7 @@ int main(int count, char** words) try {
     compiler = cukiln::KernelCompiler(content, words[2])
                    .generics({words + 3, words + count})
                    .strides({{"output", {1}}});
-  compiler.target("sm_120");
+  compiler = compiler.target("sm_120");
   const auto fetch = [&] { compiler.compile()->cubin().value(); };
   const double miss = median_seconds(1, 1, fetch);
   const double stored = median_seconds(21, 1, [&] {

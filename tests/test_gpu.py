@@ -85,16 +85,16 @@ def test_stepping_through_cute(lab):
 
 
 KERNEL_COMPILERS = f"""
-import cukiln, torch
+import ctypes, cukiln, torch
 target = "sm_%d%d" % torch.cuda.get_device_capability()
 tile = cukiln.KernelCompiler.from_file("tile_math.cu", "tile_math").target(target)
-tile.generics([32]).strides({{"output": [2]}})
+tile = tile.generics([32]).strides({{"output": [2]}})
 cute = cukiln.KernelCompiler.from_file("transpose.cu", "transpose").target(target)
-cute.generics([2, 3]).strides({{"output": [3, 1]}}).options(["-I{tools.CUTLASS}"])
+cute = cute.generics([2, 3]).strides({{"output": [3, 1]}}).options(["-I{tools.CUTLASS}"])
 """
 LAUNCHES = """
 out = torch.zeros(8, device="cuda")
-cukiln.Kernel.load(tile).launch(out, 3, 1.5, grid=1)
+cukiln.Kernel.load(tile).launch(out, ctypes.c_int(3), ctypes.c_float(1.5), grid=1)
 assert out.tolist() == [2.5, 0, 2.5, 0, 2.5, 0, 0, 0]
 cukiln.Kernel.load(cute).launch(out, torch.arange(6.0, device="cuda"), grid=1)
 assert out.tolist() == [0, 2, 4, 1, 3, 5, 0, 0] and cukiln.backend_compile_count() == 0

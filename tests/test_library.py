@@ -1,7 +1,6 @@
 """KernelCompiler and Kernel, from Python and from an installed C++ library."""
 
 import ast
-import os
 import shutil
 import sys
 import textwrap
@@ -13,8 +12,10 @@ from support.profiles import FIXTURES
 from bench import tools
 
 PRELUDE = """\
+from ctypes import c_float, c_int, c_void_p
+from dataclasses import astuple
 import cukiln
-from cukiln import KernelCompiler
+from cukiln import KernelCompiler, Stats
 
 def tile_math(target="sm_120"):
     compiler = KernelCompiler.from_file("tile_math.cu", "tile_math")
@@ -40,7 +41,7 @@ template __global__ void scale<int, 2>(int*, int, float);
 """
 SCALE_COMPILER = """
 compiler = KernelCompiler.from_file("my kernels/scale.cu", "ops::scale").target("sm_90")
-compiler.generics(["float", 16]).strides({"p": [4]})
+compiler = compiler.generics(["float", 16]).strides({"p": [4]})
 """
 
 
@@ -67,7 +68,7 @@ def scale(lab):
 def test_a_tile_kernels_ir_bytecode_and_keys(python):
     python("""
         key = tile_math().l2_cache_key()
-        assert (cukiln.stats(), cukiln.backend_compile_count()) == ((0, 0, 0), 0)
+        assert (cukiln.stats(), cukiln.backend_compile_count()) == (Stats(0, 0, 0), 0)
         artifacts = tile_math().compile()
         assert "entry" in artifacts.ir_text()
         assert artifacts.bytecode()[:8] == b"\\x7fTileIR\\0"
@@ -84,12 +85,12 @@ def test_a_tile_kernels_ir_bytecode_and_keys(python):
         assert artifacts.lowered_name() == "_Z9tile_mathILi32EEvPfif"
         assert artifacts.cubin()[:4] == b"\\x7fELF" and artifacts.resources().registers > 0
         assert tile_math().compile().cubin() == artifacts.cubin()
-        assert (cukiln.stats(), cukiln.backend_compile_count()) == ((2, 0, 1), 1)
+        assert (cukiln.stats(), cukiln.backend_compile_count()) == (Stats(2, 0, 1), 1)
         assert "_Z9tile_mathILi32EEvPfif" in artifacts.ptx() and "st.global" in artifacts.ptx()
     """)
     python("""
         tile_math().compile().cubin()
-        assert (cukiln.stats(), cukiln.backend_compile_count()) == ((0, 1, 0), 0)
+        assert (cukiln.stats(), cukiln.backend_compile_count()) == (Stats(0, 1, 0), 0)
     """)
 
 
@@ -123,7 +124,8 @@ def test_ordinary_cuda_follows_its_headers(lab, python, scale):
         artifacts = compiler.compile()
         assert artifacts.lowered_name() == "_ZN3ops5scaleIfLi16EEEvPT_if"
         assert artifacts.ir_text() == artifacts.ptx() and "0f40400000" in artifacts.ptx()
-        assert artifacts.resources()[2:] == (0, 0, 0) and artifacts.resources().shared_bytes >= 64
+        assert astuple(artifacts.resources())[2:] == (0, 0, 0)
+        assert artifacts.resources().shared_bytes >= 64
         assert "IR is PTX" in error_of(artifacts.bytecode)
         before = compiler.l1_cache_key(), compiler.l2_cache_key()
         open("my kernels/factor.h", "w").write("#define FACTOR 5")
@@ -133,7 +135,74 @@ def test_ordinary_cuda_follows_its_headers(lab, python, scale):
         assert compiler.l1_cache_key() == before[0] and compiler.l2_cache_key() != before[1]
     """,
     )
-    python(SCALE_COMPILER, "compiler.compile().cubin(); assert cukiln.stats() == (0, 1, 0)")
+    python(SCALE_COMPILER, "compiler.compile().cubin(); assert cukiln.stats() == Stats(0, 1, 0)")
+
+
+@pytest.mark.parametrize("kind", ["__global__", "__tile_global__"])
+def test_the_entry_is_what_the_compiler_takes_its_name_for(lab, python, kind):
+    lab.write(
+        "k.cu",
+        f'extern "C" {kind} void k(int*) {{}}\n'
+        f"template <int N, int M = 1> {kind} void k(int*) {{}}\n"
+        f"template {kind} void k<4, 2>(int*);\n"
+        f'namespace a {{ {kind} void j(int*) {{}} extern "C" {kind} void c() {{}} }}\n'
+        f"template <int N = 2> {kind} void j(int*) {{}}\n",
+    )
+    asked = [("k", ["2 + 2"]), ("j", []), ("a::j", []), ("a::c", []), ("_Z1kILi4ELi2EEvPi", [])]
+    flags = ["--enable-tile"] if "tile" in kind else ["-x", "cu"]
+    assert python(f"""
+        made = [KernelCompiler.from_file("k.cu", name).generics(generics).target("sm_90")
+                .options({flags}).compile() for name, generics in {asked}]
+        assert made[0].resources().registers
+        print([one.lowered_name() for one in made])
+    """) == ["_Z1kILi4ELi1EEvPi", "_Z1jILi2EEvPi", "_ZN1a1jEPi", "c", "_Z1kILi4ELi2EEvPi"]
+
+
+def test_headers_are_found_as_nvcc_finds_them(lab, python):
+    lab.write(
+        "a, b/k.cu", '#include <n.h>\n#include "m.h"\n__global__ void k(int* p) { *p = N + M; }'
+    )
+    for name, value in {
+        "a, b/n.h": "N 900",
+        "inc/n.h": "N 100",
+        "a, b/m.h": "M 11",
+        "inc/m.h": "M 99",
+    }.items():
+        lab.write(name, f"#define {value}\n")
+    python("""
+        import os
+        compiler = KernelCompiler.from_file("a, b/k.cu", "k").target("sm_80").options(["-Iinc"])
+        assert ", 111;" in compiler.compile().ptx()
+        assert compiler.target("sm_90").l1_cache_key() != compiler.l1_cache_key()
+        os.chdir("inc")
+        assert "current folder has changed" in error_of(compiler.compile)
+    """)
+
+
+def test_an_imported_kernel_gives_way_to_each_kind_of_change(lab, python):
+    lab.write(
+        "k/k.cu", '#include "../up.h"\n#include <sys.h>\n#include "late.h"\n__global__ void k() {}'
+    )
+    headers = ["up.h", "sys/sys.h", "pre.h", "inc/late.h"]
+    for name in headers:
+        lab.write(name, "")
+    script = """
+        options = ["-isystem", "sys", "-include", "pre.h", "-Iinc"]
+        compiler = KernelCompiler.from_file("k/k.cu", "k").target("sm_80").options(options)
+        print(error_of(lambda: compiler.compile().cubin()) is None)
+    """
+    assert python(script) and lab.command("export all.cukiln").status == 0
+    lab.write("up.h", "\n")
+    assert "up.h has changed" in lab.command("export stale.cukiln").err
+    lab.write("up.h", "")
+    assert [lab.command(words).status for words in ("clear", "import all.cukiln")] == [0, 0]
+    lab.env["CUKILN_NVCC"] = "/missing"
+    for name in [*headers, "k/late.h"]:
+        assert python(script)
+        changed = lab.write(name, "\n")
+        assert not python(script), name
+        changed.unlink()
+    assert not python(script, env={"NVCC_APPEND_FLAGS": "-DA"})
 
 
 def test_spills_are_ptxass_own(lab, python):
@@ -142,7 +211,7 @@ def test_spills_are_ptxass_own(lab, python):
     lab.write("k.cu", f"__global__ void k(volatile float* p) {{ {loads} *p = {terms}; }}\n")
     registers, _, stack, stores, loads = python("""
         compiler = KernelCompiler.from_file("k.cu", "k").target("sm_80")
-        print(tuple(compiler.options(["-maxrregcount=24"]).compile().resources()))
+        print(astuple(compiler.options(["-maxrregcount=24"]).compile().resources()))
     """)
     said = lab.nvcc("--cubin -arch=sm_80 -maxrregcount=24 --resource-usage k.cu").err
     assert stores > 0 and f"Used {registers} registers" in said
@@ -163,12 +232,14 @@ def test_each_error_names_its_cause_and_stores_nothing(lab, python):
         'file("damaged.bc")': "may be damaged",
         'file("fill.bc").target("sm_12")': "does not know the target",
         'file("fill.bc").generics([1])': "takes no generics",
+        'file("fill.bc", "nope")': "no kernel `nope`; give one of these symbols as the entry: fill",
+        'tile_math().options(["-rdc=true"])': "the library's to choose",
         'file("absent.bc")': "absent.bc: No such file",
         'KernelCompiler.from_bytecode(b"ELF").target("sm_120")': "not Tile IR bytecode",
         'tile_math("sm_12")': "the target sm_12 is unknown",
         'tile_math("")': "there is no target",
-        "tile_math().generics([32, 4])": "cannot be instantiated with 2 generics",
-        "tile_math().generics([])": "no kernel `tile_math` with 0 generics",
+        "tile_math().generics([32, 4])": "no one kernel with 2 generics",
+        "tile_math().generics([])": "`tile_math` names no one kernel with 0 generics",
         'tile_math().generics(["1>;int x = f<1"])': "not one template argument",
         "tile_math().strides({})": "tile_math.cu(8): error",
         'tile_math().strides({"input": [1]})': "no CUKILN_STRIDES(input)",
@@ -176,7 +247,7 @@ def test_each_error_names_its_cause_and_stores_nothing(lab, python):
         "tile_math().opt_level(4)": "give 0 to 3",
     }
     errors = python(
-        'file = lambda name: KernelCompiler.from_file(name).target("sm_120")',
+        'file = lambda *words: KernelCompiler.from_file(*words).target("sm_120")',
         f"print([error_of(lambda: eval(text).compile().cubin()) for text in {list(causes)}])",
     )
     for cause, error in zip(causes.values(), errors, strict=True):
@@ -190,6 +261,14 @@ def test_a_compile_error_in_ordinary_cuda_has_the_diagnostics(python):
         print(repr(error_of(broken.compile)))
     """)
     assert 'kernel.cu(2): error: identifier "missing" is undefined' in error
+
+
+def test_an_ignored_sigchld_is_named(python):
+    python("""
+        import signal
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        assert "ignores SIGCHLD" in error_of(tile_math().compile)
+    """)
 
 
 def test_missing_tools_say_what_to_install(lab, python):
@@ -212,20 +291,25 @@ def test_missing_tools_say_what_to_install(lab, python):
     python('assert "release 13." in cukiln.tileiras_fingerprint()', env=wheels)
 
 
-def test_other_threads_run_during_a_compile(lab, python):
+def test_other_threads_run_and_fork_during_a_compile(lab, python):
     """tileiras cannot start until the main thread has run again."""
     lab.write("fill.bc", kernels.fill_bytecode())
-    os.mkfifo(lab.folder / "gate")
-    gated = lab.script("tileiras", f'read line < gate; exec {tools.TILEIRAS} "$@"')
+    wait = "touch started; until [ -e go ]; do sleep 0.05; done"
+    gated = lab.script("tileiras", f'{wait}; exec {tools.TILEIRAS} "$@"')
     python(
         """
-        import concurrent.futures, faulthandler
-        faulthandler.dump_traceback_later(120, exit=True)
+        import concurrent.futures, os, signal, time
+        signal.alarm(120)
         artifacts = KernelCompiler.from_file("fill.bc").target("sm_120").compile()
         with concurrent.futures.ThreadPoolExecutor() as pool:
             cubins = [pool.submit(artifacts.cubin) for _ in range(4)]
-            with open("gate", "w") as gate:
-                gate.write("go\\n")
+            while not os.path.exists("started"):
+                time.sleep(0.01)
+            if (child := os.fork()) == 0:  # While another thread holds every lock.
+                signal.alarm(120)
+                os._exit(artifacts.cubin()[:4] != b"\\x7fELF")
+            open("go", "w").close()
+        assert os.waitpid(child, 0)[1] == 0
         assert len({cubin.result() for cubin in cubins}) == cukiln.backend_compile_count() == 1
         """,
         env={"CUKILN_TILEIRAS": str(gated)},
@@ -256,17 +340,17 @@ def test_exported_kernels_load_where_there_is_no_compiler(lab, python, scale):
     said = python(
         SCALE_COMPILER,
         """
-        import ctypes
         tile = cukiln.Kernel.load(tile_math(""))
-        cukiln.Kernel.load(tile_math()).launch(ctypes.c_void_p(64), 128, 1.5, grid=4)
+        cukiln.Kernel.load(tile_math()).launch(c_void_p(64), c_int(128), c_float(1.5), grid=4)
         scale = cukiln.Kernel.load(compiler)
         class Array:
             __cuda_array_interface__ = {"data": (4096, False)}
-        scale.launch(Array(), 7, 0.0, grid=(2, 3), block=(32, 1, 2), shared_bytes=99000, stream=5)
-        assert (cukiln.stats(), cukiln.backend_compile_count()) == ((1, 2, 0), 0)
+        arguments = Array(), c_int(7), c_float(0)
+        scale.launch(*arguments, grid=(2, 3), block=(32, 1, 2), shared_bytes=99000, stream=5)
+        assert (cukiln.stats(), cukiln.backend_compile_count()) == (Stats(1, 2, 0), 0)
         assert "takes 3 arguments" in error_of(lambda: tile.launch(grid=1))
-        assert "own threads" in error_of(lambda: tile.launch(Array(), 1, 1.0, grid=1, block=2))
-        too_much = lambda: scale.launch(Array(), 1, 1.0, grid=1, shared_bytes=1 << 20)
+        assert "own threads" in error_of(lambda: tile.launch(*arguments, grid=1, block=2))
+        too_much = lambda: scale.launch(*arguments, grid=1, shared_bytes=1 << 20)
         assert "cuKernelSetAttribute failed with error 1: refused" in error_of(too_much)
     """,
         env=bare,
@@ -326,9 +410,22 @@ def test_the_installed_library_from_cpp(lab):
 def test_cute_takes_the_accelerated_path(lab, python):
     python(f"""
         compiler = KernelCompiler.from_file("transpose.cu", "transpose").target("sm_90")
-        compiler.options(["-I{tools.CUTLASS}"])
+        compiler = compiler.options(["-I{tools.CUTLASS}"])
         for rows in (2, 3):
-            compiler.generics([rows, 4]).strides({{"output": [4, 1]}})
-            assert compiler.compile().ptx().count("st.global") == 4 * rows
+            shaped = compiler.generics([rows, 4]).strides({{"output": [4, 1]}})
+            assert shaped.compile().ptx().count("st.global") == 4 * rows
     """)
-    assert any(snapshot["compiles"] >= 2 for snapshot in lab.stats()["snapshots"])
+    (snapshot,) = lab.stats()["snapshots"]
+    assert snapshot["compiles"] >= 2 and snapshot["bytes"] > 150 << 20, "it should hold CuTe"
+
+
+def test_a_costly_call_is_linked_from_the_store(lab, python):
+    lab.env["CUKILN_TEMPLATE_SECONDS"] = "0"
+    lab.write("lib.cuh", "template <int N> __device__ void put(int* p) { *p = N; }\n")
+    source = '#include "lib.cuh"\n__global__ void k(int* p) {\n  put<7>(p);\n  p[1] = %d;\n}\n'
+    python(f"""
+        for variant in (1, 2, 3):
+            compiler = KernelCompiler({source!r} % variant, "k")
+            assert ", 7;" in compiler.target("sm_80").options(["-I."]).compile().ptx()
+    """)
+    assert "template" in lab.log()[-1]["reused"], lab.log()[-1]

@@ -111,6 +111,7 @@ int print_result_key(const Words& command, const Settings& settings) {
 int export_kernels(const std::string& path, const Words& keys, const Settings& settings) {
   return exit_status_of([&]() -> Result<> {
     const Bundle bundle = TRY(Bundle::collect(settings.store(), keys));
+    for (const std::string& reason : bundle.left_out) complain("left out: " + reason);
     std::string bytes = TRY(bundle.encode());
     TRY(write_output(path, [&] { return std::move(bytes); }));
     if (path != "-") say(fmt::format("Exported {} kernels.\n", bundle.kernels.size()));

@@ -59,7 +59,7 @@ class CUKILN_EXPORT Artifacts {
   std::shared_ptr<KernelBuild> build_;
 };
 
-// Copies are cheap and independent. The const functions are safe from many threads.
+// A value that is cheap to copy and safe from many threads. Each setter gives a changed copy.
 class CUKILN_EXPORT KernelCompiler {
  public:
   // CUDA C++ or CUDA Tile C++: the entry's declaration says which.
@@ -70,13 +70,14 @@ class CUKILN_EXPORT KernelCompiler {
   static KernelCompiler from_file(const std::string& path, std::string entry = "");
 
   // The entry's template arguments.
-  KernelCompiler& generics(std::vector<std::string> arguments);
+  [[nodiscard]] KernelCompiler generics(std::vector<std::string> arguments) const;
   // In the source, CUKILN_STRIDES(name) is this list of numbers.
-  KernelCompiler& strides(std::map<std::string, std::vector<std::int64_t>> by_name);
-  KernelCompiler& target(std::string name);
+  [[nodiscard]] KernelCompiler strides(
+      std::map<std::string, std::vector<std::int64_t>> by_name) const;
+  [[nodiscard]] KernelCompiler target(std::string name) const;
   // nvcc's for source, and tileiras's for bytecode.
-  KernelCompiler& options(std::vector<std::string> words);
-  KernelCompiler& opt_level(int level);
+  [[nodiscard]] KernelCompiler options(std::vector<std::string> words) const;
+  [[nodiscard]] KernelCompiler opt_level(int level) const;
 
   [[nodiscard]] const std::string& target() const;
   // Runs the front end.
@@ -90,7 +91,7 @@ class CUKILN_EXPORT KernelCompiler {
   struct State;
   explicit KernelCompiler(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   template <class Change>
-  KernelCompiler& with(const Change& change);
+  [[nodiscard]] KernelCompiler with(const Change& change) const;
 
   std::shared_ptr<const State> state_;
 };

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Final, NamedTuple
 
 from cukiln._library import Reply
@@ -20,7 +22,8 @@ class BytecodeVersion(NamedTuple):
     tag: int = 0
 
 
-class Resources(NamedTuple):
+@dataclass(frozen=True)
+class Resources:
     """tileiras reports no spills, so a tile kernel's are known only if it has no stack."""
 
     registers: int
@@ -30,7 +33,8 @@ class Resources(NamedTuple):
     spill_load_bytes: int | None
 
 
-class Stats(NamedTuple):
+@dataclass(frozen=True)
+class Stats:
     """Where this process's requests for a cubin were answered."""
 
     memory_hits: int
@@ -81,7 +85,7 @@ def _listed(items: Iterable[Any], what: str) -> list[Any]:
 
 
 class KernelCompiler:
-    """A builder: each setter changes it and returns it. A failure raises KernelError."""
+    """Each setter gives a changed copy. A failure raises KernelError."""
 
     def __init__(self, source: str, entry: str) -> None:
         """CUDA C++ or CUDA Tile C++: the entry's declaration says which."""
@@ -106,8 +110,9 @@ class KernelCompiler:
         return cls._made_by("from_file", entry, os.fsencode(path))
 
     def _set(self, name: str, value: object) -> KernelCompiler:
-        self._reply = Reply(self._reply, name, value)
-        return self
+        changed = copy.copy(self)
+        changed._reply = Reply(self._reply, name, value)
+        return changed
 
     def generics(self, arguments: Iterable[str | int]) -> KernelCompiler:
         """The entry's template arguments."""
@@ -151,13 +156,12 @@ class KernelCompiler:
 def _as_c_value(argument: Any) -> Any:
     if hasattr(argument, "__cuda_array_interface__"):
         return ctypes.c_void_p(argument.__cuda_array_interface__["data"][0])
-    if isinstance(argument, bool):
-        return ctypes.c_bool(argument)
-    if isinstance(argument, int):
-        if not -(1 << 31) <= argument < 1 << 31:
-            raise OverflowError(f"{argument} is no 32-bit int; give a ctypes value of its type")
-        return ctypes.c_int32(argument)
-    return ctypes.c_float(argument) if isinstance(argument, float) else argument
+    try:
+        content = memoryview(argument).tobytes()
+    except TypeError:
+        # A Python 1 would reach a float parameter as the bits of an int.
+        raise TypeError(f"{argument!r} has no C type; give one such as ctypes.c_int32") from None
+    return ctypes.create_string_buffer(content, len(content))
 
 
 def _as_extent(extent: int | Sequence[int]) -> list[int]:
@@ -184,7 +188,7 @@ class Kernel:
         shared_bytes: int = 0,
         stream: int = 0,
     ) -> None:
-        """An argument is a device array, a ctypes value, or a bool, 32-bit int or float."""
+        """An argument is a device array, or a ctypes or NumPy scalar."""
         values = [_as_c_value(argument) for argument in arguments]
         launch = {
             "sizes": [ctypes.sizeof(value) for value in values],

@@ -54,7 +54,8 @@ class Reply:
         self._handle: int = library.cukiln_ask(
             handle, question.encode(), json.dumps(value).encode(), data, len(data)
         )
-        weakref.finalize(self, library.cukiln_free, self._handle).atexit = False
+        finalizer: Any = weakref.finalize(self, library.cukiln_free, self._handle)
+        finalizer.atexit = False  # Another thread may still be using it.
         start, size = ctypes.c_void_p(), ctypes.c_size_t()
         failed = library.cukiln_read(self._handle, ctypes.byref(start), ctypes.byref(size))
         self.data = ctypes.string_at(start, size.value)

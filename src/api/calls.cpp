@@ -85,7 +85,7 @@ class CallFinder {
   }
 
   Result<Messages> run(const Stage& stage, StageControl& control) {
-    if (makes_debug_ptx(stage)) TRY(debug_stages_.keep_calls_as_calls(stage));
+    if (makes_debug_ptx(stage)) TRY(DebugStages::keep_calls_as_calls(stage));
     return makes_debug_ptx(stage) && names_folded_
                ? run_traced(stage, control)
                : run_accelerated(workspace_, arguments_, stage, control);

@@ -65,7 +65,7 @@ Result<CompileReport> build(const CompileRequest& request, const Settings& setti
   if (arguments.value("gpu-architecture") == "native") {
     products.dependencies.mark_unrepeatable("-arch=native depends on this machine's GPU");
   }
-  if (!arguments.keeps_intermediates()) {
+  if (!arguments.keeps_intermediates() && request.stores_whole_result) {
     const auto saved = workspace.cache.save(request_key(request, settings), products);
     if (!saved) findings.notes.push_back("not stored: " + saved.error().message);
   }

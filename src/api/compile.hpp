@@ -17,7 +17,8 @@ struct CompileRequest {
   Words arguments;
   Environment environment;
   StageWrapper around_stage{};
-  bool is_debug_build = false;  // See docs/debug-builds.md. The arguments must have -G.
+  bool is_debug_build = false;      // See docs/debug-builds.md. The arguments must have -G.
+  bool stores_whole_result = true;  // Not for paths that never come again.
 };
 
 enum class Outcome : std::uint8_t { hit, compiled, passthrough };

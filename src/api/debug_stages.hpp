@@ -18,7 +18,7 @@ class DebugStages {
   Result<Messages> run(const Stage& stage, StageControl& control);
 
   // For a cicc stage: takes forced inlining out of its input.
-  Result<Linkage> keep_calls_as_calls(const Stage& stage);
+  static Result<Linkage> keep_calls_as_calls(const Stage& stage);
   [[nodiscard]] FileRoles roles_for(const Stage& stage) const;
 
  private:

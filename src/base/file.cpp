@@ -13,7 +13,11 @@
 namespace cukiln {
 
 void Descriptor::close() {
-  if (number_ >= 0) ::close(std::exchange(number_, -1));
+  if (number_ < 0) return;
+  struct flock whole {};
+  whole.l_type = F_UNLCK;
+  if (unlocks_) fcntl(number_, F_OFD_SETLK, &whole);
+  ::close(std::exchange(number_, -1));
 }
 
 std::string Descriptor::shared_path() const {

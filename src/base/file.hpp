@@ -17,9 +17,11 @@ class Descriptor {
  public:
   Descriptor() = default;
   explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor(Descriptor&& other) noexcept
+      : number_(std::exchange(other.number_, -1)), unlocks_(other.unlocks_) {}
   Descriptor& operator=(Descriptor&& other) noexcept {
     std::swap(number_, other.number_);
+    std::swap(unlocks_, other.unlocks_);
     return *this;
   }
   ~Descriptor() { close(); }
@@ -27,12 +29,15 @@ class Descriptor {
   [[nodiscard]] int get() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }
   void close();
+  // Closing alone frees no lock while a forked child has a copy of the descriptor.
+  void unlock_on_close() { unlocks_ = true; }
 
   // A path by which this user's other processes can open the same file.
   [[nodiscard]] std::string shared_path() const;
 
  private:
   int number_ = -1;
+  bool unlocks_ = false;
 };
 
 struct Pipe {

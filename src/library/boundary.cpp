@@ -2,10 +2,12 @@
 
 #include <dlfcn.h>
 
+#include "base/fork_safe_mutex.hpp"
+
 namespace cukiln {
 namespace {
 
-std::mutex extra_folder_mutex;
+ForkSafeMutex extra_folder_mutex;
 std::string extra_folder;
 
 // It is installed, and built, in the bin beside the library's folder.
@@ -22,6 +24,17 @@ std::string find_own_program(const Environment& environment) {
 }
 
 }  // namespace
+
+Failure failure_of(const Error& error) {
+  struct sigaction action {};
+  const bool loses_statuses =
+      sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+  return {
+      error.message +
+      (loses_statuses
+           ? "\nThis process ignores SIGCHLD, which hides how compilers end; restore its default."
+           : "")};
+}
 
 KernelTools current_tools() {
   Environment environment = Environment::current();

@@ -6,13 +6,15 @@
 
 namespace cukiln {
 
+Failure failure_of(const Error& error);
+
 // Runs what gives a Result. No exception leaves it.
 template <class Work>
 auto guarded(const Work& work) -> Expected<typename decltype(work())::value_type> {
   try {
     auto result = work();
     if (result) return std::move(*result);
-    return Failure{std::move(result.error().message)};
+    return failure_of(result.error());
   } catch (const std::exception& error) {
     return Failure{error.what()};
   }

@@ -58,7 +58,7 @@ Expected<Kernel> Kernel::load(KernelCompiler compiler) {
   return guarded([&]() -> Result<Kernel> {
     const Driver* driver = TRY(Driver::open());
     if (compiler.target().empty())
-      compiler.target(TRY(target_of(*driver, TRY(driver->current_device()))));
+      compiler = compiler.target(TRY(target_of(*driver, TRY(driver->current_device()))));
     const Artifacts artifacts = TRY(as_result(compiler.compile()));
     const std::string_view cubin = TRY(as_result(artifacts.cubin()));
 

@@ -1,5 +1,7 @@
 #include "cukiln/kernel_compiler.hpp"
 
+#include <pthread.h>
+
 #include <shared_mutex>
 
 #include "api/kernel/build.hpp"
@@ -16,9 +18,13 @@ struct KernelMemory {
   std::map<Digest, std::shared_ptr<KernelBuild>> builds;
 };
 
+// A forked child starts with an empty one, since another thread may have held the lock.
 KernelMemory& kernel_memory() {
-  static KernelMemory memory;
-  return memory;
+  static KernelMemory* memory = [] {
+    pthread_atfork(nullptr, nullptr, [] { memory = new KernelMemory; });
+    return new KernelMemory;
+  }();
+  return *memory;
 }
 
 }  // namespace
@@ -26,10 +32,14 @@ KernelMemory& kernel_memory() {
 struct KernelCompiler::State {
   KernelRequest request;
   std::string unreadable{};  // Why the file could not be read.
+  std::string read_in{};     // The current folder, when a source was read by a relative path.
   Digest key = request.key().key();
 
   [[nodiscard]] Result<std::shared_ptr<KernelBuild>> build() const {
     if (!unreadable.empty()) return fail("{}", unreadable);
+    if (!read_in.empty() && read_in != current_folder())
+      return fail("the current folder has changed since {} was read; give its absolute path",
+                  request.path);
     const Digest here =
         request.has_paths() ? KeyBuilder("in a folder").add(key).add(current_folder()).key() : key;
     KernelMemory& memory = kernel_memory();
@@ -55,38 +65,41 @@ KernelCompiler KernelCompiler::from_bytecode(std::string bytecode, std::string e
 
 KernelCompiler KernelCompiler::from_file(const std::string& path, std::string entry) {
   const auto content = read_file(path);
-  const bool is_bytecode = content && (has_tile_magic(*content) || path.ends_with("bc"));
+  const bool is_bytecode =
+      content && (has_tile_magic(*content) || path.ends_with(".bc") || path.ends_with(".tilebc"));
   KernelRequest request = KernelRequest::of(content.value_or(""), is_bytecode, std::move(entry));
   if (!is_bytecode) request.path = path;
   return KernelCompiler(
-      std::make_shared<State>(State{std::move(request), content ? "" : content.error().message}));
+      std::make_shared<State>(State{std::move(request), content ? "" : content.error().message,
+                                    is_bytecode || path.starts_with('/') ? "" : current_folder()}));
 }
 
 template <class Change>
-KernelCompiler& KernelCompiler::with(const Change& change) {
+KernelCompiler KernelCompiler::with(const Change& change) const {
   KernelRequest request = state_->request;
   change(request);
-  state_ = std::make_shared<State>(State{std::move(request), state_->unreadable});
-  return *this;
+  return KernelCompiler(
+      std::make_shared<State>(State{std::move(request), state_->unreadable, state_->read_in}));
 }
 
-KernelCompiler& KernelCompiler::generics(std::vector<std::string> arguments) {
+KernelCompiler KernelCompiler::generics(std::vector<std::string> arguments) const {
   return with([&](KernelRequest& request) { request.generics = std::move(arguments); });
 }
 
-KernelCompiler& KernelCompiler::strides(std::map<std::string, std::vector<std::int64_t>> by_name) {
+KernelCompiler KernelCompiler::strides(
+    std::map<std::string, std::vector<std::int64_t>> by_name) const {
   return with([&](KernelRequest& request) { request.strides = std::move(by_name); });
 }
 
-KernelCompiler& KernelCompiler::target(std::string name) {
+KernelCompiler KernelCompiler::target(std::string name) const {
   return with([&](KernelRequest& request) { request.target = std::move(name); });
 }
 
-KernelCompiler& KernelCompiler::options(std::vector<std::string> words) {
+KernelCompiler KernelCompiler::options(std::vector<std::string> words) const {
   return with([&](KernelRequest& request) { request.options = std::move(words); });
 }
 
-KernelCompiler& KernelCompiler::opt_level(int level) {
+KernelCompiler KernelCompiler::opt_level(int level) const {
   return with([&](KernelRequest& request) { request.opt_level = level; });
 }
 

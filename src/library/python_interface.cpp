@@ -23,7 +23,7 @@ Reply reply_holding(Object object) {
   return {.object = std::move(object)};
 }
 
-Reply ask_compiler(KernelCompiler compiler, std::string_view question, const Json& value) {
+Reply ask_compiler(const KernelCompiler& compiler, std::string_view question, const Json& value) {
   if (question == "generics") return reply_holding(compiler.generics(value));
   if (question == "strides") return reply_holding(compiler.strides(value));
   if (question == "target") return reply_holding(compiler.target(value));

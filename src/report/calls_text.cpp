@@ -14,8 +14,7 @@ class CallWriter {
       : index_(index), options_(options), is_written_(index.nodes.size()) {}
 
   std::string tree() {
-    for (std::uint32_t number = 0; number < index_.nodes.size(); ++number) {
-      const CallNode& node = index_.nodes[number];
+    for (const CallNode& node : index_.nodes) {
       if (node.is_kernel == 0) continue;
       text_ += fmt::format("{}{}  {}\n", text_.empty() ? "" : "\n", name_of(node),
                            place_of(node.definition));

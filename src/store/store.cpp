@@ -116,6 +116,7 @@ Result<Descriptor> Store::lock(const Digest& key, const Cancellation& cancellati
 std::optional<Descriptor> Store::try_lock(const Digest& key) const {
   Descriptor file = open_file(folder_ + "/locks", O_RDWR | O_CREAT).value_or(Descriptor());
   if (try_lock_byte(file, key.halves[0] >> 2U) == LockAttempt::busy) return std::nullopt;
+  file.unlock_on_close();
   return file;
 }
 

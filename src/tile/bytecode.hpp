@@ -11,7 +11,7 @@ struct TileVersion {
   std::uint8_t major = 0;
   std::uint8_t minor = 0;
   std::uint16_t tag = 0;
-  auto operator<=>(const TileVersion&) const = default;
+  auto operator<=>(const TileVersion&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 bool has_tile_magic(std::string_view bytes);

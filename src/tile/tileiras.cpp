@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "base/fork_safe_mutex.hpp"
 #include "toolchain/locate.hpp"
 
 namespace cukiln {
@@ -87,7 +88,7 @@ std::string fingerprint_of(const std::string& tileiras, const Environment& envir
       join({"stat", exists ? real_path(tileiras) : tileiras, std::to_string(status.st_size),
             std::to_string(status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec)},
            std::string(1, '\0'));
-  static std::mutex mutex;
+  static ForkSafeMutex mutex;
   static std::map<std::string, std::string> known;
   const std::lock_guard lock(mutex);
   std::string& fingerprint = known[by_stamp];

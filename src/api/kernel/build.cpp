@@ -1,5 +1,6 @@
 #include "api/kernel/build.hpp"
 
+#include "api/kernel/entry.hpp"
 #include "api/tile_tools.hpp"
 #include "formats/cubin.hpp"
 
@@ -16,14 +17,17 @@ Result<std::shared_ptr<KernelBuild>> KernelBuild::start(const KernelRequest& req
   const std::string key = request.key().public_key();
   const Settings& settings = tools.settings;
   auto front = find_kernel_front_end(request, tools);
-  auto record =
-      front || settings.disabled ? std::nullopt : find_imported_kernel(settings.store(), key);
+  auto record = front || settings.disabled
+                    ? std::nullopt
+                    : find_imported_kernel(settings.store(), key, tools.environment);
   if (!record) {
     if (!front) front = TRY(run_kernel_front_end(request, tools));
     const auto file = [&](std::string_view name) { return std::string(front->content_of(name)); };
     record = {key, file("ir"), file("entry"), "", front->messages.err, file("headers")};
   }
-  return std::make_shared<KernelBuild>(request, std::move(tools), std::move(*record));
+  auto build = std::make_shared<KernelBuild>(request, std::move(tools), std::move(*record));
+  if (!request.entry.empty()) TRY(build->entry());
+  return build;
 }
 
 Result<std::string_view> KernelBuild::entry() {
@@ -32,7 +36,8 @@ Result<std::string_view> KernelBuild::entry() {
   // Bytecode that is too new to be read can still be launched by its symbol.
   const auto symbols = read_tile_entries(ir());
   if (!symbols && request_.entry.empty()) return tl::unexpected(symbols.error());
-  return record_.entry = symbols ? TRY(choose_entry(request_, *symbols)) : request_.entry;
+  return record_.entry =
+             symbols ? TRY(find_bytecode_entry(request_.entry, *symbols)) : request_.entry;
 }
 
 Result<std::string_view> KernelBuild::ir_text() {

@@ -6,6 +6,7 @@
 
 #include "api/kernel/bundle.hpp"
 #include "api/kernel/compilers.hpp"
+#include "base/fork_safe_mutex.hpp"
 
 namespace cukiln {
 
@@ -45,7 +46,7 @@ class KernelBuild {
 
   const KernelRequest request_;
   const KernelTools tools_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   KernelRecord record_;
   std::atomic<bool> has_cubin_ = false;
   std::string text_;

@@ -34,12 +34,6 @@ std::optional<KernelRecord> decode_record(Decoder& decoder) {
                                                    : std::nullopt;
 }
 
-std::optional<KernelRecord> read_record_at(const Store& store, const Digest& key) {
-  const std::string bytes = store.get(key).value_or("");
-  Decoder decoder(bytes);
-  return decode_record(decoder);
-}
-
 Result<> put_listed(const Store& store, const Digest& key, const std::string& name,
                     std::string_view bytes) {
   TRY(store.put(key, bytes));
@@ -47,44 +41,75 @@ Result<> put_listed(const Store& store, const Digest& key, const std::string& na
   return write_file(list_of(store) + "/" + name, "");
 }
 
-}  // namespace
+// A variable's name has this before it.
+constexpr char variable_mark = '$';
 
-std::string own_headers(const NvccArguments& arguments, const Dependencies& dependencies) {
-  std::map<std::string, std::string> folders;  // As given, by their normal paths.
-  for (const NvccOption& option : arguments.options()) {
-    if (option.name != "include-path") continue;
-    for (const std::string& folder : split(option.value, ','))
-      folders.emplace(normal_path(folder + "/"), folder);
-  }
-  std::map<std::string, Digest> headers;
-  for (const Fact& fact : dependencies.facts()) {
-    if (fact.kind != Fact::Kind::file || folders.empty()) continue;
-    const std::string path = normal_path(fact.subject);
-    for (const auto& [normal, given] : folders) {
-      if (path.starts_with(normal))
-        headers.emplace(given + "/" + path.substr(normal.size()), fact.content);
+// What is absent here is no change. Relative paths start at `folder`.
+std::optional<std::string> changed_input(const KernelRecord& record, const std::string& folder,
+                                         const Environment& environment) {
+  for (Decoder inputs(record.headers); inputs.has_more();) {
+    const std::string name(inputs.get_text());
+    const auto digest = inputs.get<Digest>();
+    if (name.starts_with(variable_mark)) {
+      if (environment.find(name.substr(1)) &&
+          variable_digest(environment, name.substr(1)) != digest)
+        return name;
+    } else if (const auto content =
+                   read_file(name.starts_with('/') ? name : fmt::format("{}/{}", folder, name));
+               content && digest_of(*content) != digest) {
+      return name;
     }
   }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string own_inputs(const Dependencies& dependencies, const std::string& nvcc,
+                       const Environment& environment) {
+  Words foreign{
+      "/usr", "/lib", "/lib64", "/bin", "/sbin", "/etc", folder_of(folder_of(real_path(nvcc)))};
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) {
+    for (std::string& folder : split(environment.get(name), ':')) {
+      if (folder.starts_with('/')) foreign.push_back(std::move(folder));
+    }
+  }
+  const std::string here = current_folder();
+  const auto is_own = [&](const std::string& path) {
+    const std::string normal = normal_path(path) + "/";
+    const auto holds_it = [&](const std::string& folder) {
+      return normal.starts_with(folder + "/");
+    };
+    return !path.starts_with('/') || holds_it(here) ||
+           std::none_of(foreign.begin(), foreign.end(), holds_it);
+  };
+  std::map<std::string, Digest> inputs;
+  for (const Fact& fact : dependencies.facts()) {
+    if (fact.kind == Fact::Kind::file && is_own(fact.subject))
+      inputs.emplace(fact.subject, fact.content);
+    if (fact.kind != Fact::Kind::absent || !is_own(fact.subject)) continue;
+    for (const std::string& name : fact.names) inputs.emplace(fact.subject + "/" + name, Digest{});
+  }
+  for (const char* name :
+       {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CPATH", "CPLUS_INCLUDE_PATH"})
+    inputs.emplace(variable_mark + std::string(name), variable_digest(environment, name));
   Encoder encoder;
-  for (const auto& [path, content] : headers) encoder.put_text(path).put(content);
+  for (const auto& [name, content] : inputs) encoder.put_text(name).put(content);
   return encoder.bytes();
 }
 
 void offer_kernel(const Store& store, const KernelRecord& record) {
-  const std::string bytes = encode_record(record);
+  const std::string bytes = encode_record(record) + current_folder();
   if (store.get(offered_key(record.key)) != bytes)
     put_listed(store, offered_key(record.key), record.key, bytes);
 }
 
-std::optional<KernelRecord> find_imported_kernel(const Store& store, const std::string& key) {
-  auto record = read_record_at(store, imported_key(key));
-  if (!record) return std::nullopt;
-  for (Decoder headers(record->headers); headers.has_more();) {
-    const auto content = read_file(std::string(headers.get_text()));
-    if (const auto digest = headers.get<Digest>(); content && digest_of(*content) != digest)
-      return std::nullopt;
-  }
-  return record;
+std::optional<KernelRecord> find_imported_kernel(const Store& store, const std::string& key,
+                                                 const Environment& environment) {
+  const std::string bytes = store.get(imported_key(key)).value_or("");
+  Decoder decoder(bytes);
+  auto record = decode_record(decoder);
+  return record && !changed_input(*record, ".", environment) ? record : std::nullopt;
 }
 
 Result<Bundle> Bundle::collect(const Store& store, Words keys) {
@@ -92,12 +117,26 @@ Result<Bundle> Bundle::collect(const Store& store, Words keys) {
   if (wants_all) keys = list_folder(list_of(store));
   Bundle bundle;
   for (const std::string& key : keys) {
-    auto record = read_record_at(store, offered_key(key));
-    if (!record) record = read_record_at(store, imported_key(key));
-    if (record) bundle.kernels.push_back(std::move(*record));
-    if (!record && !wants_all)
+    auto bytes = store.get(offered_key(key));
+    if (!bytes) bytes = store.get(imported_key(key)).value_or("");
+    Decoder decoder(*bytes);
+    auto record = decode_record(decoder);
+    if (!record && wants_all) continue;
+    if (!record)
       return fail("the store has no kernel {}; give the l1 key of one whose cubin was made", key);
+    // Where it was compiled, and here: another checkout may have made the same request.
+    auto change =
+        decoder.has_more() ? changed_input(*record, std::string(decoder.rest()), {}) : std::nullopt;
+    if (!change) change = changed_input(*record, ".", {});
+    if (change) {
+      bundle.left_out.push_back(fmt::format(
+          "{} has changed since {} was compiled; compile it again", *change, record->entry));
+    } else {
+      bundle.kernels.push_back(std::move(*record));
+    }
   }
+  if (!bundle.left_out.empty() && (!wants_all || bundle.kernels.empty()))
+    return fail("{}", bundle.left_out.front());
   if (bundle.kernels.empty())
     return fail("the store {} has no kernel; ask KernelCompiler for a cubin first", store.folder());
   return bundle;

@@ -4,7 +4,6 @@
 
 #include "cache/dependencies.hpp"
 #include "store/store.hpp"
-#include "toolchain/nvcc_arguments.hpp"
 
 namespace cukiln {
 
@@ -17,16 +16,20 @@ struct KernelRecord {
   std::string headers;
 };
 
-// The files that were read below the -I folders, with their digests.
-std::string own_headers(const NvccArguments& arguments, const Dependencies& dependencies);
+// What a compile read, or looked for in vain, outside the system's and the toolkit's folders, and
+// the variables that add flags and folders. Each has its digest.
+std::string own_inputs(const Dependencies& dependencies, const std::string& nvcc,
+                       const Environment& environment);
 
 // For a later export.
 void offer_kernel(const Store& store, const KernelRecord& record);
-// Nothing if one of its own headers is here with other content.
-std::optional<KernelRecord> find_imported_kernel(const Store& store, const std::string& key);
+// Nothing if one of its own inputs is here with other content.
+std::optional<KernelRecord> find_imported_kernel(const Store& store, const std::string& key,
+                                                 const Environment& environment);
 
 struct Bundle {
   std::vector<KernelRecord> kernels;
+  Words left_out{};  // Why, for each whose headers have changed.
 
   // With no keys, all that the store has.
   static Result<Bundle> collect(const Store& store, Words keys);

@@ -1,15 +1,20 @@
 #include "api/kernel/compilers.hpp"
 
+#include "api/journal.hpp"
 #include "api/kernel/bundle.hpp"
+#include "api/kernel/entry.hpp"
 #include "api/plan_steps.hpp"
 #include "api/session.hpp"
 #include "api/tile_tools.hpp"
-#include "formats/ptx_module.hpp"
+#include "base/stopwatch.hpp"
+#include "debug/command.hpp"
 #include "tile/tileiras.hpp"
 #include "toolchain/locate.hpp"
 
 namespace cukiln {
 namespace {
+
+constexpr const char* scratch_source_name = "cukiln_source.cu";
 
 // A toolkit with tileiras is the likelier one to know Tile C++.
 Result<std::string> nvcc_for(KernelLanguage language, const Environment& environment) {
@@ -40,8 +45,14 @@ Result<Products> run_nvcc(const std::string& nvcc, Words arguments, const std::s
   const std::string output = folder + "/output." + product;
   TRY(write_file(folder + "/" + input_name, input));
   arguments.insert(arguments.end(), {folder + "/" + input_name, "-o", output});
-  CompileReport report =
-      compile({nvcc, arguments, tools.environment}, tools.settings, cancellation);
+  const CompileRequest request{.nvcc = nvcc,
+                               .arguments = arguments,
+                               .environment = tools.environment,
+                               .stores_whole_result = false};
+  const Stopwatch stopwatch;
+  CompileReport report = compile(request, tools.settings, cancellation);
+  if (report.outcome != Outcome::passthrough)
+    record_compile(request, tools.settings, report, stopwatch.seconds(), 0);
   if (report.outcome == Outcome::passthrough) {
     arguments.insert(arguments.begin(), nvcc);
     Environment extra;
@@ -59,42 +70,35 @@ Result<Products> run_nvcc(const std::string& nvcc, Words arguments, const std::s
 }
 
 Error front_end_error(const Error& error, const KernelRequest& request, const std::string& nvcc) {
-  const std::string& said = error.message;
-  const std::string cause =
-      contains(said, "Unknown option '--enable-tile'") ||
-              contains(said, "Unknown option '--tilebc'")
-          ? fmt::format(
-                "{} has no Tile C++; install CUDA 13.3 or later, or `pip install nvidia-cuda-nvcc "
-                "nvidia-cuda-tileiras`",
-                nvcc)
-      : contains(said, "Unsupported gpu architecture")
-          ? fmt::format("the target {} is unknown to {}", request.target, nvcc)
-      : said.starts_with(entry_line_name) ? fmt::format(
-                                                "`{}` cannot be instantiated with {} generics; "
-                                                "check its name, and their number and kinds",
-                                                request.entry, request.generics.size())
-                                          : fmt::format("`{}` does not compile", request.entry);
+  const std::string said = replace_all(error.message, scratch_source_name, request.name());
+  std::string cause = "the source does not compile";
+  if (contains(said, "Unsupported gpu architecture"))
+    cause = fmt::format("the target {} is unknown to {}", request.target, nvcc);
+  if (contains(said, "Unknown option '--enable-tile'") ||
+      contains(said, "Unknown option '--tilebc'"))
+    cause = nvcc +
+            " has no Tile C++; install CUDA 13.3 or later, or `pip install nvidia-cuda-tileiras "
+            "nvidia-cuda-cccl`";
   return {fmt::format("{}:\n{}", cause, said)};
 }
 
-Result<Words> kernels_in(std::string_view ir) {
-  if (has_tile_magic(ir)) return read_tile_entries(ir);
-  Words kernels;
-  for (const PtxFunction& function : TRY(read_ptx_module(ir)).functions) {
-    if (function.is_kernel) kernels.emplace_back(function.name);
-  }
-  return kernels;
+// Only for #include "...", as the file's own folder would be. nvcc gives the word to a shell.
+Result<std::string> quote_folder_option(const std::string& folder) {
+  if (folder.find_first_of("'\"\\\n") != std::string::npos)
+    return fail("nvcc cannot be given the folder {}; rename it without quotes and backslashes",
+                folder);
+  return fmt::format("-Xcompiler=-iquote'{}'", replace_all(folder, ",", "\\,"));
 }
 
-Words front_end_arguments(const KernelRequest& request, KernelLanguage language,
-                          const NvccArguments& options) {
+Result<Words> front_end_arguments(const KernelRequest& request, KernelLanguage language,
+                                  const NvccArguments& options) {
   Words arguments{"-arch=" + request.target};
   if (!options.has("std"))
     arguments.emplace_back(language == KernelLanguage::tile ? "-std=c++20" : "-std=c++17");
   if (language == KernelLanguage::tile)
     arguments.insert(arguments.end(), {"--enable-tile", "--tilebc"});
   if (language == KernelLanguage::cuda) arguments.emplace_back("--ptx");
-  if (!request.path.empty()) arguments.push_back("-I" + folder_of(request.path));
+  if (!request.path.empty()) arguments.push_back(TRY(quote_folder_option(folder_of(request.path))));
   arguments.insert(arguments.end(), request.options.begin(), request.options.end());
   return arguments;
 }
@@ -102,8 +106,10 @@ Words front_end_arguments(const KernelRequest& request, KernelLanguage language,
 Result<NvccArguments> read_options(const KernelRequest& request, const Environment& environment) {
   NvccArguments options = TRY(NvccArguments::read(request.options, environment));
   for (const NvccOption& option : options.options()) {
-    if (is_one_of(option.name, {"", "output-file", "gpu-architecture", "generate-code", "gpu-code",
-                                "compile", "cubin", "ptx", "fatbin", "shared", "keep", "device-c"}))
+    if (is_one_of(option.name,
+                  {"", "output-file", "gpu-architecture", "generate-code", "gpu-code", "compile",
+                   "cubin", "ptx", "fatbin", "shared", "keep", "device-c"}) ||
+        (option.name == "relocatable-device-code" && option.value == "true"))
       return fail(
           "the option {} names a file, a target or a kind of output, which are the library's to "
           "choose",
@@ -116,7 +122,7 @@ Result<Products> front_end(const KernelRequest& request, const KernelTools& tool
   const KernelLanguage language = request.language();
   const std::string nvcc = TRY(nvcc_for(language, tools.environment));
   const Words arguments =
-      front_end_arguments(request, language, TRY(read_options(request, tools.environment)));
+      TRY(front_end_arguments(request, language, TRY(read_options(request, tools.environment))));
   const Digest key =
       nvcc_key("kernel front end 1", nvcc, arguments, request.key().key().hex(), tools);
   if (!may_run)
@@ -125,15 +131,13 @@ Result<Products> front_end(const KernelRequest& request, const KernelTools& tool
                : ResultCache(tools.settings.store(), tools.environment).find(key);
   return find_or_make(
       key, tools.environment, tools.settings, Cancellation(), [&]() -> Result<Products> {
-        Products products = TRY(
-            run_nvcc(nvcc, arguments, "kernel.cu", translation_unit(request, language), "ir", tools)
-                .map_error(
-                    [&](const Error& error) { return front_end_error(error, request, nvcc); }));
+        Products products = TRY(compile_entry(request, language, [&](const std::string& code) {
+          return run_nvcc(nvcc, arguments, scratch_source_name,
+                          translation_unit(request, language, code), "ir", tools)
+              .map_error([&](const Error& error) { return front_end_error(error, request, nvcc); });
+        }));
         products.files.push_back(
-            {"entry", TRY(choose_entry(request, TRY(kernels_in(products.content_of("ir")))))});
-        products.files.push_back(
-            {"headers", own_headers(TRY(NvccArguments::read(arguments, tools.environment)),
-                                    products.dependencies)});
+            {"headers", own_inputs(products.dependencies, nvcc, tools.environment)});
         return products;
       });
 }
@@ -162,7 +166,9 @@ Words ptxas_arguments(const KernelRequest& request) {
   if (request.opt_level != cutile_opt_level)
     arguments.push_back(fmt::format("-Xptxas=-O{}", request.opt_level));
   arguments.insert(arguments.end(), request.options.begin(), request.options.end());
-  return arguments;
+  // The language is the source's, not the PTX's.
+  return without_options(arguments, NvccArguments::read(arguments, {}).value_or(NvccArguments()),
+                         {"x"});
 }
 
 }  // namespace

@@ -2,8 +2,6 @@
 
 #include "formats/cpp_lexer.hpp"
 #include "formats/json.hpp"
-#include "formats/mangled_name.hpp"
-#include "formats/short_name.hpp"
 
 namespace cukiln {
 namespace {
@@ -36,22 +34,6 @@ bool mentions_strides(std::string_view source, std::string_view name) {
   };
   return std::search(tokens.begin(), tokens.end(), use.begin(), use.end()) != tokens.end() ||
          std::any_of(tokens.begin(), tokens.end(), may_use_it);
-}
-
-// "32u" and "32" are one argument here, as are "a<b, c>" and "a<b,c>".
-std::string plain_argument(std::string_view text) {
-  std::string plain = replace_all(text, " ", "");
-  if (!plain.empty() && (is_digit(plain[0]) || plain[0] == '-'))
-    plain.erase(plain.find_last_not_of("ulUL") + 1);
-  return plain;
-}
-
-bool has_arguments(const std::string& symbol, const Words& wanted) {
-  const Words found = template_arguments(function_name(symbol).qualified).value_or(Words{});
-  return std::equal(found.begin(), found.end(), wanted.begin(), wanted.end(),
-                    [](const std::string& one, const std::string& other) {
-                      return plain_argument(one) == plain_argument(other);
-                    });
 }
 
 }  // namespace
@@ -91,6 +73,7 @@ Result<> KernelRequest::check() const {
       return fail("bytecode is already specialised, so it takes no generics and no strides");
     return {};
   }
+  if (entry.empty()) return fail("source needs an entry; give the kernel's name");
   const Words names = split(replace_all(entry, "::", " "), ' ');
   if (!std::all_of(names.begin(), names.end(), is_identifier))
     return fail(
@@ -129,11 +112,8 @@ KernelLanguage KernelRequest::language() const {
              : KernelLanguage::cuda;
 }
 
-std::string KernelRequest::instance() const {
-  return generics.empty() ? entry : fmt::format("{}<{} >", entry, join(generics, ", "));
-}
-
-std::string translation_unit(const KernelRequest& request, KernelLanguage language) {
+std::string translation_unit(const KernelRequest& request, KernelLanguage language,
+                             std::string_view code) {
   // Only macros come first, so that a snapshot of the source's headers still serves.
   std::string text =
       request.strides.empty() ? "" : "#define CUKILN_STRIDES(name) CUKILN_STRIDES_##name\n";
@@ -145,39 +125,20 @@ std::string translation_unit(const KernelRequest& request, KernelLanguage langua
                           : std::to_string(value));
     text += fmt::format("#define CUKILN_STRIDES_{} {}\n", name, join(words, ", "));
   }
-  text += fmt::format("#line 1 {}\n{}\n\n",
-                      to_text(request.path.empty() ? "kernel.cu" : request.path), *request.source);
-  if (!request.generics.empty())
-    text += fmt::format("#line 1 \"{}\"\nauto cukiln_entry = &{};\n", entry_line_name,
-                        request.instance());
-  return text;
-}
-
-Result<std::string> choose_entry(const KernelRequest& request, const Words& symbols) {
-  Words matches;
-  for (const std::string& symbol : symbols) {
-    if (symbol == request.entry) return symbol;
-    const std::string name =
-        replace_all(template_family(function_name(symbol).qualified), "::", " ");
-    const bool has_name = (" " + name).ends_with(" " + replace_all(request.entry, "::", " "));
-    const bool may_be_instance =
-        request.is_bytecode || is_template_instance(symbol) != request.generics.empty();
-    if (request.entry.empty() || (has_name && may_be_instance)) matches.push_back(symbol);
-  }
-  const auto is_exact = [&](const std::string& symbol) {
-    return template_family(function_name(symbol).qualified) == request.entry &&
-           has_arguments(symbol, request.generics);
-  };
-  if (matches.size() > 1 && std::count_if(matches.begin(), matches.end(), is_exact) == 1)
-    return *std::find_if(matches.begin(), matches.end(), is_exact);
-  if (matches.size() == 1) return matches.front();
-  const std::string listed = join(matches.empty() ? symbols : matches, ", ");
-  if (!matches.empty())
-    return fail("several kernels may be `{}`; give the symbol of one as the entry: {}",
-                request.instance(), listed);
-  return fail(
-      "there is no kernel `{}` with {} generics; check its name, and the number of its generics{}",
-      request.entry, request.generics.size(), symbols.empty() ? "" : ". There is: " + listed);
+  // The source gets its name after its leading directives, since a snapshot ends where it is
+  // renamed.
+  const std::string_view source = *request.source;
+  std::string_view head;
+  CppLexer lexer(source);
+  for (Token token = lexer.next(); token.kind == TokenKind::directive; token = lexer.next())
+    head = source.substr(
+        0, std::min(source.find('\n', token.text.data() + token.text.size() - source.data() - 1),
+                    source.size() - 1) +
+               1);
+  text += fmt::format("#line 1\n{}\n#line {} {}\n{}\n\n", head,
+                      1 + std::count(head.begin(), head.end(), '\n'), to_text(request.name()),
+                      source.substr(head.size()));
+  return text + fmt::format("#line 1 \"{}\"\n{}\n", entry_line_name, code);
 }
 
 }  // namespace cukiln

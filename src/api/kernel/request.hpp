@@ -32,19 +32,16 @@ struct KernelRequest {
   [[nodiscard]] bool has_paths() const {
     return !is_bytecode && (!path.empty() || !options.empty());
   }
+  [[nodiscard]] std::string name() const { return path.empty() ? "kernel.cu" : path; }
   [[nodiscard]] Result<> check() const;
   [[nodiscard]] KernelLanguage language() const;
-  // "name<32, float>"
-  [[nodiscard]] std::string instance() const;
 };
 
 // The name that diagnostics give to the line that instantiates the entry.
 constexpr std::string_view entry_line_name = "<cukiln entry>";
 
-// The source, after the strides and before that line.
-std::string translation_unit(const KernelRequest& request, KernelLanguage language);
-
-// Of the kernels in the compiler's output, the one that was asked for.
-Result<std::string> choose_entry(const KernelRequest& request, const Words& symbols);
+// The source, after the strides and before that line, which has `code`.
+std::string translation_unit(const KernelRequest& request, KernelLanguage language,
+                             std::string_view code);
 
 }  // namespace cukiln

@@ -15,7 +15,7 @@ using CallText = std::uint32_t;
 struct SourceLine {
   CallText file = 0;
   std::uint32_t line = 0;
-  auto operator<=>(const SourceLine&) const = default;
+  auto operator<=>(const SourceLine&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct SourceLines {
