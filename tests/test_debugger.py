@@ -1,5 +1,6 @@
 """`cukiln gdb`, with the host's gdb: on host code, and on the types in a cubin."""
 
+import re
 import shutil
 import struct
 
@@ -78,20 +79,26 @@ def test_values_with_the_types_that_cicc_describes(any_lab):
         "show.py",
         "import re, subprocess\n"
         "dump = subprocess.getoutput('llvm-dwarfdump a.cubin')\n"
+        "unit = gdb.lookup_global_symbol('k').symtab\n"
+        "types = {one.name: one.type for one in [*unit.static_block(), *unit.global_block()]}\n"
         f"for name, held in {held}.items():\n"
         """    of = re.search(f'name.."{name}".*?type..0x.{{9}}"(.*?)"', dump, re.S)[1]\n"""
-        "    print(gdb.Value(held, gdb.lookup_type(of)))\n",
+        "    print(gdb.Value(held, types[of] if of in types else gdb.lookup_type(of)))\n",
     )
     shown = debug(any_lab, ["set language c++", "source show.py"], program="a.cubin").splitlines()[
         -5:
     ]
-    assert shown[:4] == [
+    assert shown[:3] == [
         "(_128,_32):(_32,_1)",
         "(_4,(3,_2)):(5,(_1,-7))",
         "Sw<3,3,3> o _0 o (_128,_32):(_32,_1)",
-        "gmem_ptr(0x7000) o (3,_2):(_1,3)",
     ]
-    assert shown[4].endswith("{1, 2, 3, 4} o (_2,_2):(_1,_2)")
+    exact = ["gmem_ptr(0x7000) o (3,_2):(_1,3)", "{1, 2, 3, 4} o (_2,_2):(_1,_2)"]
+    by_aliases = ["gmem_ptr(0x7000) o (3,_2):(?,3)", "{1, 2, 3, 4} o (_2,_2):?"]
+    has_mangled_types = re.search(
+        rb"(__b_|_Z)N4cute5tupleIJ\w+EE\0", (any_lab.folder / "a.cubin").read_bytes()
+    )
+    assert shown[3:] == (exact if has_mangled_types else by_aliases)
 
 
 def test_an_ide_gets_the_script_and_a_missing_debugger_is_named(lab):

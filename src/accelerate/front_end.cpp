@@ -38,8 +38,7 @@ Result<Products> run_in_snapshot(Workspace& workspace, const Stage& stage, Stage
 }  // namespace
 
 Result<Products> run_behind_gate(const Workspace& workspace, const Stage& stage,
-                                 const StageControl& control) {
-  Environment extra;
+                                 const StageControl& control, Environment extra) {
   if (stage.kind == StageKind::device_front_end) extra.set(hook::huge_pages_variable, "1");
   if (stage.module_id_stage) {
     extra.set(hook::gated_variable, word_after(stage.command, "--module_id_file_name"));

@@ -10,6 +10,6 @@ Result<Products> run_front_end(Workspace& workspace, const Stage& stage, StageCo
 
 // As planned, except that the tool starts before its module id exists, and waits when it opens it.
 Result<Products> run_behind_gate(const Workspace& workspace, const Stage& stage,
-                                 const StageControl& control);
+                                 const StageControl& control, Environment extra = {});
 
 }  // namespace cukiln

@@ -99,7 +99,9 @@ class CallFinder {
     traced.outputs.push_back(pipe.writer.shared_path());
     const std::jthread reader(
         [&] { needed_.at(&stage) = instances_in(read_trace_stream(pipe.reader, 0)); });
-    auto products = run_behind_gate(workspace_, traced, control);
+    Environment extra;
+    extra.set(hook::flushing_variable, pipe.writer.shared_path());
+    auto products = run_behind_gate(workspace_, traced, control, extra);
     pipe.writer.close();
     if (products) workspace_.depend_on(products->dependencies);
     return products.map([](const Products& made) { return made.messages; });

@@ -36,10 +36,11 @@ static void raise_limit() {
 }
 
 #define CUKILN_PRAGMA(words) _Pragma(#words)
-// The real function is weak, since not every toolkit has each.
+// Not every toolkit has each function, and with per-thread streams CUDA 12 defines some in this very
+// file: a weakref needs neither, and leaves their linkage alone.
 #define CUKILN_GUARD(name, parameters, arguments)                                          \
-  __attribute__((weak)) int real_##name parameters __asm__(#name);                         \
-  __attribute__((weak, visibility("hidden"))) int guarded_##name parameters __asm__("cukiln_guarded_" #name); \
+  __attribute__((weakref(#name))) static int real_##name parameters;                       \
+  __attribute__((used)) static int guarded_##name parameters __asm__("cukiln_guarded_" #name); \
   int guarded_##name parameters {                                                          \
     raise_limit();                                                                         \
     return real_##name arguments;                                                          \

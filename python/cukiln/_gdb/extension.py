@@ -37,26 +37,56 @@ def leading_name(symbol: str) -> str:
     return "::".join(parts) + "<…>" if parts else symbol
 
 
-def exact_type(of: Any) -> Type:
-    """cicc names a type as the source first spelled it, with aliases such as `type`.
+def demangle_type(mangled: str) -> str:
+    return demangle(f"_ZTS{mangled}").replace("typeinfo name for ", "", 1)
 
-    It gives a base class that is not empty as a member, whose name is the mangled type.
+
+def name_of(of: Any) -> str:
+    """CUDA 12 gives a type's name mangled."""
+    name = of.name or ""
+    return demangle_type(name[2:]) if name.startswith("_ZN4cute") else name
+
+
+def stored_elements(of: Any, spelled: list[Type]) -> Iterator[Type]:
+    """A tuple keeps each element that is not empty as `first_`, and the later ones in `rest_`."""
+    while of.fields() and of.fields()[0].is_base_class:
+        of = of.fields()[0].type.strip_typedefs()
+    for element in spelled:
+        members = (
+            {field.name: field.type.strip_typedefs() for field in of.fields()}
+            if of is not None
+            else {}
+        )
+        first, of = members.get("first_"), members.get("rest_")
+        if first is None:
+            yield element
+        else:
+            yield exact_type(first) if PRINTED.match(name_of(first)) else parse_type(str(first))
+
+
+def exact_type(of: Any) -> Type:
+    """CUDA 13 names a type as the source first spelled it, with aliases such as `type`.
+
+    13.0 gives a base class that is not empty as a member, whose name is the mangled type.
     """
     of = of.strip_typedefs().unqualified()
-    spelled = parse_type(of.name)
-    if of.name.startswith("cute::"):
-        return spelled
+    spelled = parse_type(name_of(of))
     fields = of.fields()
-    if spelled.name == "Tensor" and [field.name for field in fields] == ["rep_"]:
-        return Type("Tensor", exact_type(fields[0].type).arguments[::-1])
-    if not fields:
+    if name_of(of).startswith("cute::") or not fields:
         return spelled
+    if fields[0].is_base_class:
+        return Type(spelled.name, list(stored_elements(of, spelled.arguments)))
+    if spelled.name == "Tensor" and [field.name for field in fields] == ["rep_"]:
+        stored = fields[0].type.strip_typedefs()
+        if stored.fields() and not stored.fields()[0].is_base_class:
+            return Type("Tensor", exact_type(stored).arguments[::-1])
+        return Type("Tensor", list(stored_elements(stored, spelled.arguments[::-1]))[::-1])
     if not (fields[0].name or "").startswith(f"{BASE_PREFIX}N4cute"):
         raise NotCute
-    described = demangle("_ZTS" + fields[0].name[len(BASE_PREFIX) :])
-    if not described.startswith("typeinfo name for "):
+    described = demangle_type(fields[0].name[len(BASE_PREFIX) :])
+    if described.startswith("_Z"):
         return spelled
-    base = parse_type(described[len("typeinfo name for ") :])
+    base = parse_type(described)
     return Type(spelled.name, base.arguments[2:] if base.name == "ESO" else base.arguments)
 
 
@@ -85,7 +115,7 @@ def find_printer(value: Any) -> CutePrinter | None:
         if value.type.strip_typedefs().code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
             value = value.referenced_value()
         of = value.type.strip_typedefs().unqualified()
-        if of.code != gdb.TYPE_CODE_STRUCT or not PRINTED.match(of.name or ""):
+        if of.code != gdb.TYPE_CODE_STRUCT or not PRINTED.match(name_of(of)):
             return None
         return CutePrinter(in_cute_notation(exact_type(of), list(scalars_of(value))))
     except (NotCute, gdb.error):
