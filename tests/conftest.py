@@ -1,3 +1,6 @@
+import collections
+import itertools
+
 import pytest
 from support.lab import Lab
 
@@ -9,10 +12,18 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--full"):
-        slow = [item for item in items if item.get_closest_marker("full")]
-        config.hook.pytest_deselected(items=slow)
-        items[:] = [item for item in items if item not in slow]
+    if config.getoption("--full"):
+        return
+    positions = collections.defaultdict(itertools.count)
+
+    def is_quick(item):
+        if item.get_closest_marker("full"):
+            return False
+        return not item.get_closest_marker("sampled") or next(positions[item.function]) % 4 == 0
+
+    quick = [item for item in items if is_quick(item)]
+    config.hook.pytest_deselected(items=[item for item in items if item not in quick])
+    items[:] = quick
 
 
 def open_lab(root, nvcc):

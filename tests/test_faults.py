@@ -53,6 +53,7 @@ def small_disk(lab):
         subprocess.run(["umount", "--lazy", path], check=True)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("options", ["size=4k", "size=300k", "ro"])
 def test_a_full_or_read_only_store(lab, small_disk, options):
     small_disk(lab.store, options)
@@ -79,6 +80,7 @@ def test_a_full_output_disk_gives_nvccs_error(warm, small_disk):
         assert not list((warm.folder / "out").iterdir())
 
 
+@pytest.mark.full
 def test_a_temporary_folder_with_room_for_nvcc_alone(warm, small_disk):
     small_disk(warm.scratch, "size=6m")
     warm.write("lib.cuh", LIBRARY + "int more;\n")
@@ -87,6 +89,7 @@ def test_a_temporary_folder_with_room_for_nvcc_alone(warm, small_disk):
         warm.same_bytes(COMMAND)
 
 
+@pytest.mark.full
 def test_a_limit_on_file_size(warm):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4 << 20, 4 << 20))
@@ -97,6 +100,7 @@ def test_a_limit_on_file_size(warm):
         warm.same_bytes(COMMAND, preexec_fn=limit)
 
 
+@pytest.mark.full
 def test_damage_to_any_part_of_the_store(warm):
     chance = random.Random(1)
     for value in range(3, 8):
@@ -145,6 +149,7 @@ def test_a_signal_at_any_moment(warm, send, number):
     warm.same_bytes(COMMAND)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("victim", ["cukiln-snapshot", "cukiln-compile"])
 def test_a_snapshot_killed_at_work(lab, victim):
     lab.write("slow.h", SLOW)

@@ -32,6 +32,7 @@ def set_up(lab):
     lab.write("out/keep", "")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("form", FORMS)
 def test_form_is_nvccs_own_when_warm(any_lab, form):
     set_up(any_lab)

@@ -22,6 +22,7 @@ def warm_up(lab, flags, make_source=kernel, cwd="."):
         assert lab.cukiln(f"{flags} warm{value}.cu", cwd=cwd).status == 0
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("mode", ["-c", "-dc", "-cubin"])
 @pytest.mark.parametrize("extra", ["", EARLY_DEFINITION], ids=["late id", "early id"])
 def test_other_names_and_folders_give_nvccs_bytes(any_lab, mode, extra):

@@ -36,6 +36,7 @@ def instructions(ptx):
     return sorted(re.sub(r"%\w+|\$L\w+", "_", line) for line in lines)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", CASES)
 def test_call(eager, name):
     case = CASES[name]
