@@ -415,8 +415,8 @@ def test_cute_takes_the_accelerated_path(lab, python):
             shaped = compiler.generics([rows, 4]).strides({{"output": [4, 1]}})
             assert shaped.compile().ptx().count("st.global") == 4 * rows
     """)
-    (snapshot,) = lab.stats()["snapshots"]
-    assert snapshot["compiles"] >= 2 and snapshot["bytes"] > 150 << 20, "it should hold CuTe"
+    largest = max(snapshot["bytes"] for snapshot in lab.stats()["snapshots"])
+    assert largest > 150 << 20 and "snapshot" in lab.log()[-1]["reused"], "it should hold CuTe"
 
 
 def test_a_costly_call_is_linked_from_the_store(lab, python):
