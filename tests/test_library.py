@@ -408,6 +408,7 @@ def test_the_installed_library_from_cpp(lab):
 
 @pytest.mark.full
 def test_cute_takes_the_accelerated_path(lab, python):
+    lab.env["CUKILN_EXACT"] = "1"  # A linked call would start a second snapshot.
     python(f"""
         compiler = KernelCompiler.from_file("transpose.cu", "transpose").target("sm_90")
         compiler = compiler.options(["-I{tools.CUTLASS}"])
