@@ -1,7 +1,10 @@
 """Where scripts/setup puts things. The tests use this too."""
 
+import functools
 import os
+import re
 import shutil
+import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -23,8 +26,15 @@ TOOLKITS = {
 }
 
 
+@functools.cache
 def default_nvcc() -> Path:
-    return Path(shutil.which("nvcc") or TOOLKITS["13.0"])
+    """The one in its toolkit's own folder: what is on PATH may be a script that starts it."""
+    found = shutil.which("nvcc")
+    if not found:
+        return TOOLKITS["13.0"]
+    dryrun = subprocess.run([found, "--dryrun", "-E", "a.cu"], capture_output=True, text=True)
+    folder = re.search(r"^#\$ _HERE_=(.*)$", dryrun.stderr, re.MULTILINE)
+    return Path(folder[1], "nvcc") if folder else Path(found)
 
 
 def clean_environment(nvcc: Path) -> dict[str, str]:

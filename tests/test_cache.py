@@ -53,6 +53,19 @@ def test_a_changed_tool_misses(lab):
     assert "script" in lab.cukiln("-ccbin bin/g++ a.cu", env={"MORE": "1"}).log["reason"]
 
 
+def test_a_script_that_only_starts_nvcc_depends_on_what_nvcc_reads(lab):
+    lab.script("bin/nvcc", f'exec {lab.compiler} "$@"')
+    lab.write("a.cu", "__global__ void k() {}\n")
+    for outcome, variables in [
+        ("compiled", {}),
+        ("hit", {"UNRELATED": "1"}),
+        ("compiled", {"CPATH": "bin"}),
+    ]:
+        assert lab.command("bin/nvcc -ptx a.cu", env=variables).log["outcome"] == outcome
+    lab.script("bin/nvcc", f'exec {lab.compiler} -Dk=renamed "$@"')
+    assert b"renamed" in lab.command("bin/nvcc -ptx a.cu").files["a.ptx"]
+
+
 def test_a_tool_that_cannot_be_watched_is_not_cached(lab):
     source = (
         '#include <unistd.h>\nint main(int, char** v) { execv(v[0] = (char*)"/usr/bin/g++", v); }\n'

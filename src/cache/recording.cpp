@@ -39,10 +39,27 @@ bool is_link(const std::string& path) {
 
 enum class ProgramKind { dynamic, script, opaque };
 
+// Packages put `exec /path/tool "$@"` on PATH. Such a script reads no variable, and the program
+// that it starts is watched like any other.
+bool only_forwards(std::string_view script) {
+  constexpr std::string_view head = "#!/bin/sh\nexec /";
+  constexpr std::string_view tail = " \"$@\"\n";
+  if (!script.starts_with(head)) return false;
+  script.remove_prefix(head.size());
+  if (!script.ends_with(tail)) return false;
+  script.remove_suffix(tail.size());
+  return std::all_of(script.begin(), script.end(), [](char c) {
+    return is_name_character(c) || std::string_view("/.+-").find(c) != std::string_view::npos;
+  });
+}
+
 ProgramKind kind_of_program(const std::string& path) {
   std::string start(4096, '\0');
   const auto file = open_file(path, O_RDONLY);
-  if (!file || read(file->get(), start.data(), start.size()) < 2) return ProgramKind::opaque;
+  const ssize_t size = file ? read(file->get(), start.data(), start.size()) : 0;
+  if (size < 2) return ProgramKind::opaque;
+  if (std::cmp_less(size, start.size()) && only_forwards(std::string_view(start).substr(0, size)))
+    return ProgramKind::dynamic;
   if (start.starts_with("#!")) return ProgramKind::script;
   const auto header = Decoder(start).get<Elf64_Ehdr>();
   if (!start.starts_with(ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64)
