@@ -1,0 +1,153 @@
+// A ring recorder for regions that have numbers, and whose begins and ends are separate calls.
+//
+// It holds a begin in registers and stores one record at the end. What it cannot pair so, such as
+// recursion, it stores as single steps. The host then pairs all of that number's steps by time, so
+// any pairing here is right as long as each begin and end is stored once.
+#pragma once
+
+#include <cukiln/trace/counts.cuh>
+
+// NOLINTBEGIN(modernize-avoid-c-arrays)
+namespace cukiln::trace::detail {
+
+class NumberedRecorder {
+ public:
+  NumberedRecorder() = default;
+  NumberedRecorder(const NumberedRecorder&) = delete;
+  NumberedRecorder& operator=(const NumberedRecorder&) = delete;
+
+  CUKILN_TRACE_INLINE ~NumberedRecorder() {
+    for_each_number<0, fixed_numbers - 1>([&](auto number) {
+      const Fixed& fixed = fixed_[number.value];
+      if (fixed.depth != 0) put_step(layout::Step::begin, number.value, fixed.begin, gpu::cycles());
+    });
+    for_each_number<0, held_spans - 1>([&](auto level) {
+      const Held& held = held_[level.value];
+      if (level.value < depth_)
+        put_step(layout::Step::begin, held.number, held.begin, gpu::cycles());
+    });
+    publish();
+  }
+
+  // Known is the number if it is a constant expression, and otherwise negative.
+  template <int Known>
+  CUKILN_TRACE_INLINE void record(void* memory, U32 number, layout::Step step) {
+    if (!has_claimed_) slot_.claim(memory, 1, true);
+    has_claimed_ = true;
+    const U64 now = gpu::cycles();
+    if (step == layout::Step::mark) {
+      put_step(step, number, now, now);
+    } else if constexpr (Known >= 0 && Known < int{fixed_numbers}) {
+      record_fixed<Known>(step, now);
+    } else if (step == layout::Step::begin) {
+      push(number, now);
+    } else {
+      pop(number, now);
+    }
+  }
+
+  // May be called more than once.
+  CUKILN_TRACE_INLINE void publish() {
+    if (slot_.exists()) {
+      slot_.finish();
+      for_each_number<1, layout::numbered_site>([&](auto site) {
+        if (counts_[site.value].count != 0) counts_[site.value].publish(slot_, site.value);
+      });
+      if (extra_words_ != 0) gpu::fetch_add(slot_.header().extra_words, extra_words_);
+    }
+    for_each_number<1, layout::numbered_site>([&](auto site) { counts_[site.value] = {}; });
+    extra_words_ = 0;
+  }
+
+ private:
+  static constexpr U32 fixed_numbers = layout::last_named_site;
+  static constexpr U32 held_spans = 3;
+
+  struct Fixed {
+    U32 depth = 0;
+    U64 begin = 0;
+  };
+
+  struct Held {
+    U32 number = 0;
+    U64 begin = 0;
+  };
+
+  template <U32 Number>
+  CUKILN_TRACE_INLINE void record_fixed(layout::Step step, U64 now) {
+    Fixed& fixed = fixed_[Number];
+    const bool begins = step == layout::Step::begin;
+    if (fixed.depth != (begins ? 0 : 1)) {
+      put_step(step, Number, now, now);
+    } else if (begins) {
+      fixed.begin = now;
+    } else {
+      put<false>({Number + 1, fixed.begin, now, false, 0}, counts_[Number + 1]);
+    }
+    if (begins) {
+      ++fixed.depth;
+    } else if (fixed.depth != 0) {
+      --fixed.depth;
+    }
+  }
+
+  CUKILN_TRACE_INLINE void push(U32 number, U64 now) {
+    for_each_number<0, held_spans - 1>([&](auto level) {
+      if (level.value == depth_) held_[level.value] = {number, now};
+    });
+    if (depth_++ >= held_spans) put_step(layout::Step::begin, number, now, now);
+  }
+
+  CUKILN_TRACE_INLINE void pop(U32 number, U64 now) {
+    const bool is_held = depth_ != 0 && depth_ <= held_spans;
+    if (depth_ != 0) --depth_;
+    Held top;
+    for_each_number<0, held_spans - 1>([&](auto level) {
+      if (level.value == depth_) top = held_[level.value];
+    });
+    if (is_held && top.number == number) {
+      const bool is_large = number >= fixed_numbers;
+      const bool is_elected = put<true>({is_large ? layout::numbered_site : number + 1, top.begin,
+                                         now, is_large, value_of(layout::Step::span, number)},
+                                        counts_[layout::numbered_site]);
+      if (is_large && is_elected) ++extra_words_;
+      return;
+    }
+    if (is_held) put_step(layout::Step::begin, top.number, top.begin, now);
+    put_step(layout::Step::end, number, now, now);
+  }
+
+  CUKILN_TRACE_INLINE static U32 value_of(layout::Step step, U32 number) {
+    return static_cast<U32>(step) << 16U | number;
+  }
+
+  // A span counts once, at its begin.
+  CUKILN_TRACE_INLINE void put_step(layout::Step step, U32 number, U64 time, U64 now) {
+    Counts<false> counted;
+    if (!put<true>({layout::numbered_site, time, now, true, value_of(step, number)}, counted))
+      return;
+    const bool ends = step == layout::Step::end;
+    counts_[layout::numbered_site].count += ends ? 0 : 1;
+    extra_words_ += ends ? 2 + U32{is_careful} : 1;
+  }
+
+  template <bool MayHaveValue>
+  CUKILN_TRACE_INLINE bool put(const Event& event, Counts<false>& counts) {
+    const bool is_elected = slot_.elect();
+    slot_.put<MayHaveValue>(is_elected, slot_.take(is_elected, event.has_value), event,
+                            counts.count);
+    counts.wraps += layout::epoch_of(event.end) - layout::epoch_of(event.begin);
+    return is_elected;
+  }
+
+  Slot<true> slot_;
+  bool has_claimed_ = false;
+  U32 depth_ = 0;
+  U32 extra_words_ = 0;
+  Held held_[held_spans];
+  Fixed fixed_[fixed_numbers];
+  Counts<false> counts_[layout::numbered_site + 1];
+};
+
+}  // namespace cukiln::trace::detail
+// NOLINTEND(modernize-avoid-c-arrays)

@@ -1,0 +1,84 @@
+// The buffer that a kernel takes. It holds cukiln's records, and no array of Event.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include <cukiln/trace/buffer.hpp>
+
+namespace intra_kernel_profiler::trace {
+
+__host__ __device__ inline uint16_t pack_warp_smid(uint16_t warp, uint16_t smid) {
+  return static_cast<uint16_t>(smid % 1024 * 64 + warp % 64);
+}
+__host__ __device__ inline uint16_t unpack_warp(uint16_t packed) { return packed % 64; }
+__host__ __device__ inline uint16_t unpack_smid(uint16_t packed) { return packed / 64; }
+
+struct alignas(16) Event {
+  uint64_t ts;
+  uint16_t id;
+  uint16_t type;
+  uint16_t block;
+  uint16_t warp;
+};
+
+// Can be copied, cleared and tested like a pointer. Any other use fails to compile.
+class BufferHandle {
+ public:
+  BufferHandle() = default;
+  __host__ __device__ constexpr BufferHandle(std::nullptr_t) {}
+  __host__ __device__ constexpr explicit BufferHandle(cukiln::trace::Buffer buffer)
+      : buffer_(buffer) {}
+
+  __host__ __device__ constexpr void* memory() const { return buffer_.memory; }
+  __host__ __device__ constexpr explicit operator bool() const { return memory() != nullptr; }
+  __host__ __device__ constexpr bool operator==(std::nullptr_t) const {
+    return memory() == nullptr;
+  }
+  __host__ __device__ constexpr bool operator!=(std::nullptr_t) const {
+    return memory() != nullptr;
+  }
+
+  template <class T>
+  __host__ __device__ BufferHandle(T*) {
+    refuse<T>();
+  }
+  template <class T>
+  __host__ __device__ operator T*() const {
+    return refuse<T>();
+  }
+  template <class T = Event*>
+  __host__ __device__ T* operator&() const {
+    return refuse<T>();
+  }
+  template <class Index, class T = Event>
+  __host__ __device__ T& operator[](Index) const {
+    return *refuse<T>();
+  }
+  template <class Index, class T = Event>
+  __host__ __device__ T* operator+(Index) const {
+    return refuse<T>();
+  }
+
+ private:
+  template <class T>
+  __host__ __device__ static T* refuse() {
+    static_assert(
+        sizeof(T*) == 0,
+        "cukiln's trace buffer is not an array of Event. Allocate it with HostSession::init, and "
+        "read it with HostSession::write_trace or HostSession::read.");
+    return nullptr;
+  }
+
+  cukiln::trace::Buffer buffer_;
+};
+
+// An empty one turns tracing off.
+struct GlobalBuffer {
+  BufferHandle events = nullptr;
+  BufferHandle counters = nullptr;
+};
+
+}  // namespace intra_kernel_profiler::trace

@@ -1,0 +1,7 @@
+// The version whose interface this layer has.
+#pragma once
+
+#define INTRA_KERNEL_PROFILER_VERSION_MAJOR 0
+#define INTRA_KERNEL_PROFILER_VERSION_MINOR 1
+#define INTRA_KERNEL_PROFILER_VERSION_PATCH 0
+#define INTRA_KERNEL_PROFILER_VERSION_STRING "0.1.0"
