@@ -20,8 +20,8 @@ class KernelError(Exception):
 
 def _find_library() -> Path:
     prefix = Path(find_program()).resolve().parent.parent
-    for pattern in ("lib*/libcukiln.so.1", "lib/*/libcukiln.so.1"):
-        if found := next(prefix.glob(pattern), None):
+    for folder in ("libexec/cukiln", "lib*", "lib/*"):
+        if found := next(prefix.glob(f"{folder}/libcukiln.so.1"), None):
             return found
     raise FileNotFoundError(f"libcukiln.so.1 is missing from {prefix}/lib: install cukiln again")
 

@@ -2,12 +2,12 @@
 
 #include <map>
 #include <mutex>
-#include <nlohmann/json.hpp>
 #include <set>
 #include <thread>
 
 #include "accelerate/snapshot/source_prefix.hpp"
 #include "api/settings.hpp"
+#include "formats/json.hpp"
 #include "formats/shell_words.hpp"
 #include "formats/token_range.hpp"
 #include "toolchain/nvcc_arguments.hpp"
@@ -17,6 +17,7 @@ namespace {
 
 // Measuring calls at first sight starts two more snapshots, which fewer jobs would not repay.
 constexpr int fewest_sharing_jobs = 3;
+constexpr int result_line_version = 1;
 
 Result<BatchJob> read_job(const nlohmann::json& entry, const std::string& database_folder) {
   const auto text = [&](const char* name) {
@@ -48,12 +49,28 @@ Result<BatchJob> read_job(const nlohmann::json& entry, const std::string& databa
   return job;
 }
 
-// The job's headers and flags joined with each `name<arguments>(` in its source, longest first: the
-// call with the most template arguments is the likeliest to be the costly one.
-Words shared_work_of(const BatchJob& job) {
-  const auto arguments = NvccArguments::read({job.command.begin() + 1, job.command.end()}, {});
+// Option files are named from the job's folder, wherever the batch was started.
+Words arguments_of(const BatchJob& job) {
+  Words words(job.command.begin() + 1, job.command.end());
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const std::size_t equals = words[at].find('=');
+    if (!is_one_of(words[at].substr(0, equals), {"--options-file", "-optf"})) continue;
+    const std::size_t start = equals != std::string::npos ? equals + 1 : 0;
+    if (start == 0 && ++at == words.size()) break;
+    Words paths = split(words[at].substr(start), ',');
+    for (std::string& path : paths) path.insert(0, path.starts_with('/') ? "" : job.folder + "/");
+    words[at].replace(start, std::string::npos, join(paths, ","));
+  }
+  return words;
+}
+
+// Of each `name<arguments>(` in the source, the one with the most template arguments is the
+// likeliest to be the costly one.
+void find_shared_work(BatchJob& job) {
+  if (!job.is_nvcc) return;
   const auto source = read_file(job.file.starts_with('/') ? job.file : job.folder + "/" + job.file);
-  if (!job.is_nvcc || !source) return {};
+  if (!source) return;
+  const auto arguments = NvccArguments::read(arguments_of(job), {});
   const SourcePrefix prefix = split_source(*source);
   KeyBuilder setting("batch");
   setting.add(prefix.essence);
@@ -61,18 +78,18 @@ Words shared_work_of(const BatchJob& job) {
     if (!is_one_of(option.name, {"", "output-file", "dependency-output", "dependency-target-name"}))
       setting.add(option.words);
   }
-  std::multimap<std::size_t, std::string, std::greater<>> calls;
   const std::vector<Token> tokens = tokenize(prefix.tail);
+  Tokens longest;
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     const auto end =
         tokens[at].kind == TokenKind::name ? after_angles(tokens, at + 1) : std::nullopt;
-    if (end && token_at(tokens, *end) == "(" && !tokens[at].text.ends_with("_cast")) {
-      calls.emplace(*end - at, setting.key().hex() + spell(Tokens(tokens).subspan(at, *end - at)));
+    if (end && *end - at > longest.size() && token_at(tokens, *end) == "(" &&
+        !tokens[at].text.ends_with("_cast")) {
+      longest = Tokens(tokens).subspan(at, *end - at);
     }
   }
-  Words work;
-  for (auto& [size, call] : calls) work.push_back(std::move(call));
-  return work;
+  job.has_call = !longest.empty();
+  job.shared_work = setting.key().hex() + spell(longest);
 }
 
 }  // namespace
@@ -93,34 +110,36 @@ Result<std::vector<BatchJob>> read_compilation_database(const std::string& path)
     auto job = read_job(entry, folder_of(absolute_path(path)));
     if (!job)
       return fail("entry {} of {} cannot be used: {}", jobs.size() + 1, path, job.error().message);
+    job->entry = jobs.size() + 1;
+    find_shared_work(*job);
     jobs.push_back(std::move(*job));
   }
   return jobs;
 }
 
+std::string compilation_database_text(const std::vector<BatchJob>& jobs) {
+  Json database = Json::array();
+  for (const BatchJob& job : jobs)
+    database.push_back({{"directory", job.folder}, {"file", job.file}, {"arguments", job.command}});
+  return to_text(database) + "\n";
+}
+
 void order_for_reuse(std::vector<BatchJob>& jobs) {
-  std::vector<Words> work;
   std::map<std::string, int> users;
-  for (const BatchJob& job : jobs) {
-    const Words& calls = work.emplace_back(shared_work_of(job));
-    if (!calls.empty()) ++users[calls.front()];
-  }
+  for (const BatchJob& job : jobs) ++users[job.shared_work];
   std::vector<BatchJob> first;
   std::vector<BatchJob> later;
   std::set<std::string> seen;
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    const bool has_calls = !work[i].empty();
-    jobs[i].shares_calls = has_calls && users[work[i].front()] >= fewest_sharing_jobs;
-    (has_calls && seen.insert(work[i].front()).second ? first : later)
-        .push_back(std::move(jobs[i]));
+  for (BatchJob& job : jobs) {
+    job.shares_calls = job.has_call && users[job.shared_work] >= fewest_sharing_jobs;
+    (job.has_call && seen.insert(job.shared_work).second ? first : later).push_back(std::move(job));
   }
   jobs = std::move(first);
   std::move(later.begin(), later.end(), std::back_inserter(jobs));
 }
 
 void run_batch(const std::vector<BatchJob>& jobs, unsigned at_once, const Environment& environment,
-               const Cancellation& cancellation,
-               const std::function<void(const BatchJob&, const Finished&)>& done) {
+               const Cancellation& cancellation, const JobDone& done) {
   std::atomic<std::size_t> next = 0;
   std::mutex reporting;
   const auto work = [&] {
@@ -141,6 +160,31 @@ void run_batch(const std::vector<BatchJob>& jobs, unsigned at_once, const Enviro
   };
   std::vector<std::jthread> workers;
   while (workers.size() < std::min<std::size_t>(at_once, jobs.size())) workers.emplace_back(work);
+}
+
+std::string result_line(const BatchJob& job, const Finished& finished) {
+  return to_text({{"version", result_line_version},
+                  {"entry", job.entry},
+                  {"file", job.file},
+                  {"status", finished.exit.status},
+                  {"signal", finished.exit.signal},
+                  {"out", finished.messages.out},
+                  {"err", finished.messages.err}}) +
+         "\n";
+}
+
+Result<std::pair<std::size_t, Finished>> read_result_line(std::string_view line) {
+  const Json result = TRY(parse_json(line));
+  try {
+    if (result.at("version") != result_line_version) return fail("a result has another version");
+    return std::pair(
+        result.at("entry").get<std::size_t>(),
+        Finished{
+            {.status = result.at("status").get<int>(), .signal = result.at("signal").get<int>()},
+            {result.at("out").get<std::string>(), result.at("err").get<std::string>()}});
+  } catch (const Json::exception& error) {
+    return fail("a result cannot be read: {}", error.what());
+  }
 }
 
 }  // namespace cukiln

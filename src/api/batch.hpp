@@ -13,18 +13,30 @@ struct BatchJob {
   std::string folder;
   std::string file;
   Words command;
+  std::size_t entry = 0;  // Its place in the database, from 1.
   bool is_nvcc = false;
+  // Equal for jobs with the same headers, flags and likeliest costly template call. "": unknown.
+  std::string shared_work{};
+  bool has_call = false;
   bool shares_calls = false;  // Other jobs make its template calls too.
 };
 
+// Also reads each source, for the work that it shares.
 Result<std::vector<BatchJob>> read_compilation_database(const std::string& path);
+std::string compilation_database_text(const std::vector<BatchJob>& jobs);
 
 // Jobs that are the first to make a template call go first, so that the rest find it in the store.
 void order_for_reuse(std::vector<BatchJob>& jobs);
 
-// `done` is called for each job that ends, one call at a time.
+// Called for each job that ends, one call at a time.
+using JobDone = std::function<void(const BatchJob&, const Finished&)>;
+
 void run_batch(const std::vector<BatchJob>& jobs, unsigned at_once, const Environment& environment,
-               const Cancellation& cancellation,
-               const std::function<void(const BatchJob&, const Finished&)>& done);
+               const Cancellation& cancellation, const JobDone& done);
+
+// How a job ended, as a line of JSON.
+std::string result_line(const BatchJob& job, const Finished& finished);
+// The job's entry and its end.
+Result<std::pair<std::size_t, Finished>> read_result_line(std::string_view line);
 
 }  // namespace cukiln

@@ -1,4 +1,4 @@
-# A user's project, built against an installed cukiln by tests/test_library.py.
+# A user's project, built against an installed cukiln by tests/test_library.py and tests/test_packages.py.
 cmake_minimum_required(VERSION 3.22)
 project(consumer CXX)
 find_package(cukiln REQUIRED)

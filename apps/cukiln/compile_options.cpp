@@ -1,0 +1,17 @@
+// The command lines of `cukiln nvcc` and `cukiln run`.
+#include "commands.hpp"
+
+namespace cukiln {
+
+void add_compile_commands(CommandLine& line, Invocation& invocation) {
+  // For the list of commands only: main() starts a compile, and every word is nvcc's.
+  line.add("nvcc", "Do nvcc's job, faster; also /path/to/nvcc, or a link named nvcc",
+           "nvcc -c kernel.cu");
+
+  Subcommand run = line.add("run", "Run a program with its compiles routed through cukiln",
+                            "run -- python script.py");
+  run.wraps(Wrapping::at_first_word);
+  run.runs([&] { return run_routed(invocation.environment, invocation.settings, line.wrapped()); });
+}
+
+}  // namespace cukiln
