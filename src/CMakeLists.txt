@@ -33,5 +33,5 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR
 list(FILTER sources EXCLUDE REGEX "^(hook|library)/")
 add_library(cukiln_core STATIC ${sources})
 add_dependencies(cukiln_core cukiln_hook cukiln_gather)
-target_include_directories(cukiln_core PUBLIC .)
+target_include_directories(cukiln_core PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(cukiln_core PUBLIC third_party)

@@ -7,6 +7,7 @@ import pytest
 from support.kernels import fill_bytecode
 from support.profiles import FIXTURES
 from support.template_cases import CASES, LIBRARY
+from support.traces import pipeline
 
 from bench import tools
 
@@ -37,6 +38,12 @@ def test_parsers_survive_fuzzing(lab):
         b"na::f<cute::C<1>, (int)2>(b<c>)",
     ]
     seeds += [b"t" + fill_bytecode(), b"ta.bc -o b --gpu-name=sm_90 -O3"]
+    seeds += [b"w" + pipeline()[32816:], b"w" + (FIXTURES / "trace-v1.cktrace").read_bytes()[5:-8]]
+    seeds += [
+        b'w{"traceEvents":[{"name":"a","ph":"B","ts":1,"args":{"block":1,"warp":0}}],"scale":2}',
+        b"w.text.k:\n/*0*/ CS2R R2, SR_CLOCKLO ;\n.L_x_1:\n/*1*/ SHF.R.U32.HI R4, RZ, 0x3, R2 ;\n"
+        b"/*2*/ @P0 BRA `(.L_x_1) ;\n/*3*/ STG.E.64 [R6.64], R4 ;\n",
+    ]
     small = "template <class T> __device__ T f(T* p) { T x = *p; return x; }\n"
     kernel = "__global__ void k(int* p) {\n  int y = f(p);\n  *p = y; }\n"
     lab.write("f.cuh", small)

@@ -7,15 +7,12 @@ import sys
 
 import pytest
 from support import debug_cases, kernels
+from support.lab import NEEDS_GPU
 from support.template_cases import CASES, LIBRARY
 
 from bench import tools
 
-HAS_GPU = (
-    shutil.which("nvidia-smi")
-    and subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout
-)
-pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not HAS_GPU, reason="there is no NVIDIA GPU")]
+pytestmark = NEEDS_GPU
 
 MAIN = """\
 int main() {

@@ -11,7 +11,7 @@ LEVELS = [
     ["toolchain", "store", "timeline"],
     ["formats"],
     ["plan", "cache"],
-    ["accelerate", "profile", "debug", "tile"],
+    ["accelerate", "profile", "debug", "tile", "trace"],
     ["report"],
     ["api"],
     ["library"],

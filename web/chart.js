@@ -26,6 +26,13 @@ function formatTime(nanoseconds, digits = 3) {
   return `${value >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits))} ${unit}`;
 }
 
+// Each name gets the next hue, a golden angle on.
+const regionHues = new Map();
+function regionColour(name) {
+  if (!regionHues.has(name)) regionHues.set(name, (210 + 137.5 * regionHues.size) % 360);
+  return `hsl(${regionHues.get(name)} 60% 73%)`;
+}
+
 // The boxes of one depth, in order.
 class Row {
   constructor(numbers) {
@@ -55,7 +62,9 @@ class Row {
 class Chart {
   constructor(tracks, subjects) {
     this.subjects = subjects;
-    this.colours = subjects.map(([, kind]) => COLOURS[kind.split(",")[0]] ?? OTHER_COLOUR);
+    this.colours = subjects.map(([name, kind]) =>
+      kind === "region" ? regionColour(name) : (COLOURS[kind.split(",")[0]] ?? OTHER_COLOUR),
+    );
     // A line of the picture is a track's name or a row.
     this.lines = tracks.flatMap((track) => [track.name, ...track.rows.map((row) => new Row(row))]);
     this.length = this.lines.reduce((end, line) => Math.max(end, line.ends?.at(-1) ?? 0), 1);

@@ -16,7 +16,7 @@ const COLUMNS = [
 const find = (selector) => document.querySelector(selector);
 const data = JSON.parse(find("#data").textContent);
 const canvas = find("canvas");
-const state = { chart: null, table: null, matches: null, sortBy: 2, shown: ROWS_AT_ONCE };
+const state = { chart: null, table: null, panel: null, matches: null, sortBy: 2, shown: ROWS_AT_ONCE };
 
 function element(tag, text, parent) {
   const made = parent.appendChild(document.createElement(tag));
@@ -35,6 +35,26 @@ function matchesSearch() {
 
 function drawChart() {
   state.chart?.draw(canvas, state.matches);
+}
+
+function drawPanel() {
+  find("#panel").replaceChildren();
+  state.panel(find("#panel"), matchesSearch());
+}
+
+function search() {
+  const matches = matchesSearch();
+  state.matches = matches && state.chart?.subjects.map(([label, , full]) => matches(label, full));
+}
+
+function drawLegend() {
+  const { subjects, colours } = state.chart;
+  const keys = subjects.map(([label, kind], i) => [kind === "region" ? label : kind.split(",")[0], colours[i]]);
+  find("#legend").replaceChildren();
+  for (const [name, colour] of new Map(keys)) {
+    element("i", "", find("#legend")).style.background = colour;
+    find("#legend").append(name);
+  }
 }
 
 function drawTable() {
@@ -72,24 +92,28 @@ function addTab(title, open) {
   tab.setAttribute("role", "tab");
   tab.onclick = () => {
     for (const other of find("#tabs").children) other.setAttribute("aria-selected", other === tab);
-    Object.assign(state, { chart: null, table: null, shown: ROWS_AT_ONCE }, open());
+    Object.assign(state, { chart: null, table: null, panel: null, shown: ROWS_AT_ONCE }, open());
     find("#chart").hidden = find("#legend").hidden = !state.chart;
     find("#table").hidden = !state.table;
-    find("#details").textContent = HINT;
+    find("#panel").hidden = !state.panel;
+    find("#details").textContent = state.panel ? "" : HINT;
     if (state.table) return drawTable();
+    if (state.panel) return drawPanel();
+    search();
+    drawLegend();
     find(".height").style.height = `${Math.max(0, state.chart.height - canvas.clientHeight)}px`;
     find("#chart").scrollTop = state.chart.scroll;
     return drawChart();
   };
 }
 
-function addChartTab(title, tracks) {
+function addChartTab(title, tracks, subjects) {
   let chart;
-  addTab(title, () => ({ chart: (chart ??= new Chart(tracks, data.subjects)) }));
+  addTab(title, () => ({ chart: (chart ??= new Chart(tracks, subjects)) }));
 }
 
 function describe(box, inFull) {
-  const [label, kind, full] = data.subjects[box.subject];
+  const [label, kind, full] = state.chart.subjects[box.subject];
   const times = `${formatTime(box.end - box.start)}, self ${formatTime(box.self)}`;
   return `${kind}: ${times}\n${(inFull && full) || label}`;
 }
@@ -154,15 +178,11 @@ function listenToChart() {
 document.title = find("#title").textContent = find("#title").title = data.title;
 find("#headline").textContent = data.headline.join(" ");
 for (const remark of data.remarks) element("li", remark, find("#remarks"));
-for (const kind of new Set(data.subjects.map(([, kind]) => kind.split(",")[0]))) {
-  element("i", "", find("#legend")).style.background = COLOURS[kind] ?? OTHER_COLOUR;
-  find("#legend").append(kind);
-}
 find("#search").oninput = () => {
-  const matches = matchesSearch();
-  state.matches = matches && data.subjects.map(([label, , full]) => matches(label, full));
+  search();
   state.shown = ROWS_AT_ONCE;
   if (state.table) drawTable();
+  if (state.panel) drawPanel();
   drawChart();
 };
 find("#more").onclick = () => {
@@ -170,7 +190,19 @@ find("#more").onclick = () => {
   drawTable();
 };
 listenToChart();
-addChartTab("timeline", data.timeline);
-addChartTab("flame graph", data.flame);
+if (data.kernel) {
+  const { timeline, subjects, regions, sheets } = data.kernel;
+  if (timeline.length > 0) {
+    addChartTab("kernel timeline", timeline, subjects);
+    addTab("histograms", () => ({ panel: (...where) => drawHistograms(regions, ...where) }));
+  }
+  for (const sheet of sheets) {
+    addTab(sheet.title.split(" (")[0], () => ({ panel: (...where) => drawSheet(sheet, ...where) }));
+  }
+}
+if (!data.kernel || data.timeline.length > 0) {
+  addChartTab(data.kernel ? "compile timeline" : "timeline", data.timeline, data.subjects);
+  addChartTab("flame graph", data.flame, data.subjects);
+}
 for (const table of data.tables) addTab(table.title, () => ({ table }));
-find("#tabs").firstChild.click();
+find("#tabs").firstChild?.click();

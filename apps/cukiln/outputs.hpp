@@ -18,6 +18,17 @@ inline Result<> check_output(const std::string& path) {
   return fail_system("write", path);
 }
 
+inline Result<> check_outputs(const Words& paths, const Words& inputs) {
+  for (const std::string& path : paths) {
+    TRY(check_output(path));
+    for (const std::string& input : inputs) {
+      if (path_exists(path) && real_path(path) == real_path(input))
+        return fail("{} is an input too; give the output another name", path);
+    }
+  }
+  return {};
+}
+
 inline Result<> write_output(const std::string& path, const std::function<std::string()>& make) {
   if (path.empty()) return {};
   if (path == "-") return write_all(STDOUT_FILENO, make(), "standard output");

@@ -16,9 +16,12 @@
 #include "report/headline.hpp"
 #include "report/page.hpp"
 #include "report/perfetto.hpp"
+#include "report/trace_report.hpp"
 #include "signals.hpp"
 #include "terminal.hpp"
 #include "toolchain/locate.hpp"
+#include "trace/read_trace.hpp"
+#include "trace_commands.hpp"
 
 namespace cukiln {
 namespace {
@@ -37,15 +40,11 @@ void fit_to_terminal(SummaryOptions& options) {
   options.height = std::clamp<std::size_t>(size.ws_row, 24, 60);
 }
 
-Result<Profile> read_profile_or_log(const std::string& path) {
-  const Descriptor file =
-      path == "-" ? Descriptor(dup(STDIN_FILENO)) : TRY(open_file(path, O_RDONLY));
-  std::string bytes = TRY(read_whole(file, path, largest_log));
-  auto profile = decode_log(std::move(bytes)).and_then([](std::string text) {
-    return is_profile_json(text) ? profile_from_json(text) : read_log(std::move(text));
-  });
-  if (!profile)
-    return fail("{}: {}", path == "-" ? "standard input" : path, profile.error().message);
+Result<Profile> profile_in(std::string text, const std::string& path) {
+  if (is_binary_trace(text) || is_ikp_trace(text))
+    return tl::unexpected(in_input(path, {"it is a kernel trace; read it with `cukiln trace`"}));
+  auto profile = is_profile_json(text) ? profile_from_json(text) : read_log(std::move(text));
+  if (!profile) return tl::unexpected(in_input(path, profile.error()));
   return profile;
 }
 
@@ -54,17 +53,6 @@ Result<Profile> read_logs(const Words& paths) {
   for (const std::string& path : paths) all.append(TRY(read_profile_or_log(path)));
   if (!all.is_live) all.title = join_shell_words(paths);
   return all;
-}
-
-Result<> check_outputs(const ProfileCommand& command) {
-  for (const std::string& path : {command.json_path, command.trace_path, command.html_path}) {
-    TRY(check_output(path));
-    for (const std::string& log : command.logs) {
-      if (path_exists(path) && real_path(path) == real_path(log))
-        return fail("{} is an input too; give the output another name", path);
-    }
-  }
-  return {};
 }
 
 bool takes_standard_output(const ProfileCommand& command) {
@@ -121,7 +109,55 @@ std::optional<double> allowance(std::string_view limit, double before) {
   return limit.ends_with('%') ? before * *number / 100 : *number;
 }
 
+int judge_growth(const std::string& limit, double before, double after) {
+  if (limit.empty() || after - before <= *allowance(limit, before) + 1e-12) return 0;
+  return refuse(fmt::format("the total grew by more than {}", limit), 1);
+}
+
+int diff_traces(const DiffCommand& command, const Json& before, const Json& after) {
+  const auto difference = compare_traces(before, after);
+  if (!difference) return refuse(difference.error().message);
+  write_all(command.json_path == "-" ? STDERR_FILENO : STDOUT_FILENO,
+            trace_difference_text(*difference, command.summary.top > 0 ? command.summary.top : 20),
+            "");
+  const auto written = write_output(command.json_path, [&] { return to_text(*difference) + "\n"; });
+  if (!written) return refuse(written.error().message);
+  // A kernel that recorded nothing would look like a gain.
+  if (!command.limit.empty() && difference->at("after_ns") == 0)
+    return refuse(command.after + " is empty", 1);
+  return judge_growth(command.limit, difference->at("before_ns").get<double>() / 1e9,
+                      difference->at("after_ns").get<double>() / 1e9);
+}
+
+// A kernel trace's summary, or else a profile.
+struct DiffSide {
+  std::optional<Json> trace;
+  Profile profile{};
+};
+
+Result<DiffSide> read_side(const std::string& path) {
+  std::string text = TRY(read_input(path));
+  if (auto summary = TRY(trace_summary_in(text, path))) return DiffSide{std::move(summary)};
+  return DiffSide{std::nullopt, TRY(profile_in(std::move(text), path))};
+}
+
 }  // namespace
+
+Error in_input(const std::string& path, const Error& error) {
+  return {fmt::format("{}: {}", path == "-" ? "standard input" : path, error.message)};
+}
+
+Result<std::string> read_input(const std::string& path) {
+  const Descriptor file =
+      path == "-" ? Descriptor(dup(STDIN_FILENO)) : TRY(open_file(path, O_RDONLY));
+  return decode_log(TRY(read_whole(file, path, largest_log))).map_error([&](const Error& error) {
+    return in_input(path, error);
+  });
+}
+
+Result<Profile> read_profile_or_log(const std::string& path) {
+  return profile_in(TRY(read_input(path)), path);
+}
 
 int run_profile(ProfileCommand command) {
   if (command.command.empty() == command.logs.empty()) {
@@ -129,7 +165,10 @@ int run_profile(ProfileCommand command) {
         "profile needs either a command or logs, as in `cukiln profile -- nvcc -c k.cu` or `cukiln "
         "profile --from FILE`");
   }
-  if (const auto usable = check_outputs(command); !usable) return refuse(usable.error().message);
+  if (const auto usable =
+          check_outputs({command.json_path, command.trace_path, command.html_path}, command.logs);
+      !usable)
+    return refuse(usable.error().message);
   fit_to_terminal(command.summary);
   if (!command.logs.empty()) {
     const auto profile = read_logs(command.logs);
@@ -174,11 +213,15 @@ int run_diff(DiffCommand command) {
     return refuse(fmt::format(
         "--fail-over takes a share or seconds, such as 10% or 1.5s, and not {}", command.limit));
   fit_to_terminal(command.summary);
-  const auto before = read_profile_or_log(command.before);
+  const auto before = read_side(command.before);
   if (!before) return refuse(before.error().message);
-  const auto after = read_profile_or_log(command.after);
+  const auto after = read_side(command.after);
   if (!after) return refuse(after.error().message);
-  const Difference difference = compare_profiles(*before, *after);
+  if (before->trace && after->trace) return diff_traces(command, *before->trace, *after->trace);
+  if (before->trace || after->trace)
+    return refuse(
+        "a kernel trace cannot be compared with a compile's profile; give two of one kind");
+  const Difference difference = compare_profiles(before->profile, after->profile);
   write_all(command.json_path == "-" ? STDERR_FILENO : STDOUT_FILENO,
             difference_to_text(difference, command.summary), "");
   const auto written =
@@ -186,12 +229,11 @@ int run_diff(DiffCommand command) {
   if (!written) return refuse(written.error().message);
   if (command.limit.empty()) return 0;
   // A compile that failed early would look like a gain.
-  if (after->exit_status != 0)
+  if (after->profile.exit_status != 0)
     return refuse(fmt::format("{} is of a command that failed", command.after), 1);
-  if (has_word(after->notes, cut_short_note)) return refuse(command.after + " is cut short", 1);
-  if (difference.after - difference.before <= *allowance(command.limit, difference.before) + 1e-9)
-    return 0;
-  return refuse(fmt::format("the total grew by more than {}", command.limit), 1);
+  if (has_word(after->profile.notes, cut_short_note))
+    return refuse(command.after + " is cut short", 1);
+  return judge_growth(command.limit, difference.before, difference.after);
 }
 
 }  // namespace cukiln

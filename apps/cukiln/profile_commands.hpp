@@ -25,6 +25,11 @@ struct DiffCommand {
   SummaryOptions summary;
 };
 
+// The content of a file that people saved, or of standard input for "-".
+Result<std::string> read_input(const std::string& path);
+Error in_input(const std::string& path, const Error& error);
+Result<Profile> read_profile_or_log(const std::string& path);
+
 int run_profile(ProfileCommand command);
 int run_diff(DiffCommand command);
 

@@ -2,6 +2,7 @@
 #include "commands.hpp"
 #include "profile/views.hpp"
 #include "profile_commands.hpp"
+#include "trace_commands.hpp"
 
 namespace cukiln {
 namespace {
@@ -43,9 +44,10 @@ void add_profile(CommandLine& line) {
 
 void add_diff(CommandLine& line) {
   auto& command = line.make<DiffCommand>();
-  Subcommand diff = line.add("diff", "Show what changed between two profiles",
+  Subcommand diff = line.add("diff", "Show what changed between two profiles or two kernel traces",
                              "diff old.json new.json --fail-over 10%");
-  diff.option("old", command.before, "A profile or a timing log").required();
+  diff.option("old", command.before, "A profile, a timing log, a kernel trace or its summary")
+      .required();
   diff.option("new", command.after, "Another").required();
   diff.option("--fail-over", command.limit, "Exit with 1 if the total grew by more: 10% or 1.5s");
   diff.option("--json", command.json_path, "Write the changes as JSON");
@@ -57,6 +59,7 @@ void add_diff(CommandLine& line) {
 
 void add_profile_commands(CommandLine& line, Invocation& /*invocation*/) {
   add_profile(line);
+  add_trace_commands(line);
   add_diff(line);
 }
 

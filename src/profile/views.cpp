@@ -192,7 +192,8 @@ std::vector<PathStep> critical_path(const Profile& profile) {
 
 std::string readable_name(std::string_view name, SpanKind kind, std::size_t width) {
   if (kind == SpanKind::header || kind == SpanKind::job) return short_path(name, width);
-  if (kind == SpanKind::compile || kind == SpanKind::program) return clipped(name, width);
+  if (kind == SpanKind::compile || kind == SpanKind::program || kind == SpanKind::region)
+    return clipped(name, width);
   return short_name(kind == SpanKind::instantiation ? instance_name(name) : name, width);
 }
 

@@ -5,12 +5,14 @@
 #include "formats/short_name.hpp"
 #include "report/labels.hpp"
 #include "report/page_frame.hpp"
+#include "report/trace_report.hpp"
 #include "timeline/flame_graph.hpp"
 
 namespace cukiln {
 
 EMBED_FILE(page_markup, CUKILN_SOURCE_FOLDER "/web/page.html")
 EMBED_FILE(chart_script, CUKILN_SOURCE_FOLDER "/web/chart.js")
+EMBED_FILE(kernel_script, CUKILN_SOURCE_FOLDER "/web/kernel.js")
 EMBED_FILE(page_script, CUKILN_SOURCE_FOLDER "/web/page.js")
 
 namespace {
@@ -102,20 +104,39 @@ class PageData {
   std::size_t table_room_ = table_text_limit;
 };
 
+Json kernel_data(const KernelContent& kernel) {
+  PageData data(kernel.timeline);
+  Json json{{"regions", kernel.summary["regions"]},
+            {"sheets", Json::array()},
+            {"subjects", nullptr},
+            {"timeline", nullptr}};
+  for (const auto& [title, columns, figures, rows] : trace_sheets(kernel.summary)) {
+    if (!rows.empty())
+      json["sheets"].push_back(
+          {{"title", title}, {"columns", columns}, {"figures", figures}, {"rows", rows}});
+  }
+  json["timeline"] = data.chart(kernel.timeline.tracks);
+  json["subjects"] = data.take_subjects();
+  return json;
+}
+
 }  // namespace
 
 std::string to_page(const PageContent& content) {
   PageData data(content.timeline);
   Json json{{"title", content.title}, {"headline", content.headline}, {"remarks", content.remarks}};
   // All at once, since adding a key copies the values that are there.
-  for (const char* key : {"tables", "timeline", "flame", "subjects"}) json[key] = Json::array();
+  for (const char* key : {"tables", "timeline", "flame", "subjects", "kernel"})
+    json[key] = Json::array();
   for (const View& view : content.tables) {
     if (!view.rows.empty()) json["tables"].push_back(data.table(view));
   }
   json["timeline"] = data.chart(content.timeline.tracks);
   json["flame"] = data.chart({flame_graph(content.timeline)});
   json["subjects"] = data.take_subjects();
-  return fill_page(page_markup(), fmt::format("{}{}", chart_script(), page_script()), json);
+  json["kernel"] = content.kernel != nullptr ? kernel_data(*content.kernel) : Json();
+  return fill_page(page_markup(),
+                   fmt::format("{}{}{}", chart_script(), kernel_script(), page_script()), json);
 }
 
 }  // namespace cukiln

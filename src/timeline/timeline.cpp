@@ -19,8 +19,8 @@ Nanoseconds monotonic_time() {
 
 const std::vector<std::string>& span_kind_names() {
   static const std::vector<std::string> names{
-      "program", "compile", "group",    "rest",   "wait",     "summary",  "job",
-      "stage",   "phase",   "overhead", "header", "template", "function", "pass"};
+      "program", "compile",  "group",  "rest",   "wait",     "summary",  "job", "stage",
+      "phase",   "overhead", "region", "header", "template", "function", "pass"};
   return names;
 }
 

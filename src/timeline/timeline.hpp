@@ -35,6 +35,7 @@ enum class SpanKind : std::uint8_t {
   stage,
   phase,
   overhead,
+  region,  // Of a running kernel.
   // These say what it went to.
   header,
   instantiation,

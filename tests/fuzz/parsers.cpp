@@ -1,4 +1,7 @@
 // Feeds every parser that cukiln has. The input's first byte chooses which.
+#include <cukiln/trace/decode.hpp>
+#include <cukiln/trace/file.hpp>
+
 #include "accelerate/snapshot/macro_table.hpp"
 #include "accelerate/snapshot/neutral_names.hpp"
 #include "accelerate/snapshot/source_prefix.hpp"
@@ -27,6 +30,10 @@
 #include "report/terminal_summary.hpp"
 #include "store/entry.hpp"
 #include "tile/tileiras.hpp"
+#include "trace/exports.hpp"
+#include "trace/read_trace.hpp"
+#include "trace/region_code.hpp"
+#include "trace/summary.hpp"
 
 namespace cukiln {
 namespace {
@@ -78,8 +85,33 @@ void read_debug_module(std::string_view text) {
   if (builder.add_module(text.substr(0, end), source, roles, {})) ask_about(builder.finish());
 }
 
+void summarise(const Result<trace::Trace>& trace) {
+  if (!trace) return;
+  const Json summary = summarise_trace(*trace);
+  const Timeline timeline = to_timeline(*trace);
+  const KernelContent kernel{timeline, summary};
+  to_page({"", {}, {}, timeline, {}, &kernel});
+  to_perfetto(timeline);
+  if (!read_binary_trace(trace::encode_file(*trace))) std::abort();
+}
+
+// The checksum and the buffer's long header are supplied, so that the fuzzer gets past them.
+void read_kernel_trace(std::string_view text) {
+  std::string file = "CKTR\1" + std::string(text);
+  trace::detail::append_checksum(file);
+  summarise(read_binary_trace(file));
+  auto [buffer, bytes] = trace::empty_buffer({2, 128});
+  buffer[offsetof(trace::layout::BufferHeader, warps)] = 2;
+  (buffer += text).resize(bytes);
+  summarise(read_binary_trace(buffer));
+  summarise(read_ikp_trace(std::string(text), text, 0));
+  region_code(text, text, {});
+}
+
 void parse(char choice, std::string_view text) {
   switch (choice) {
+    case 'w':
+      return read_kernel_trace(text);
     case 'k':
       return read_kernel(text);
     case 'g':

@@ -5,13 +5,22 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pytest
+
 from bench import tools
 from support.meaning import ELF_MAGIC, elf_sections
+
+HAS_GPU = (
+    shutil.which("nvidia-smi")
+    and subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout
+)
+NEEDS_GPU = [pytest.mark.gpu, pytest.mark.skipif(not HAS_GPU, reason="there is no NVIDIA GPU")]
 
 
 @dataclass

@@ -3,6 +3,9 @@
 
 #include <cukiln/trace/layout.hpp>
 
+// A program that defines this supplies the rest too, as the tests do to run on a CPU.
+#ifndef CUKILN_TRACE_INLINE
+
 // A call would make ptxas serialise wgmma, and would move the recorder to local memory.
 #define CUKILN_TRACE_INLINE __device__ __forceinline__
 
@@ -68,8 +71,9 @@ CUKILN_TRACE_INLINE T* pointer(U64 address) {
   return static_cast<T*>(__cvta_global_to_generic(address));
 }
 
-// In PTX, since cicc 13.0 never finishes optimising this loop here.
-CUKILN_TRACE_INLINE void copy_text(char* to, const char* from) {
+// In PTX, and from a number. cicc 13.0 infers each pointer's memory space, and never finishes for
+// one that comes round a loop from an integer or with no first value.
+CUKILN_TRACE_INLINE void copy_text(char* to, U64 from) {
   asm volatile(
       "{ .reg .pred more; .reg .u32 letter; .reg .u64 to, from; mov.u64 to, %0; mov.u64 from, %1;"
       " next: .pragma \"nounroll\"; ld.u8 letter, [from]; st.u8 [to], letter; add.u64 to, to, 1; "
@@ -86,3 +90,5 @@ CUKILN_TRACE_INLINE T fetch_add(T& counter, T amount) {
 CUKILN_TRACE_INLINE U32 fill_if_zero(U32& cell, U32 value) { return atomicCAS(&cell, 0U, value); }
 
 }  // namespace cukiln::trace::gpu
+
+#endif

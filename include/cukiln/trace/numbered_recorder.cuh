@@ -5,11 +5,13 @@
 // any pairing here is right as long as each begin and end is stored once.
 #pragma once
 
+#include <cukiln/trace/buffer.hpp>
 #include <cukiln/trace/counts.cuh>
 
 // NOLINTBEGIN(modernize-avoid-c-arrays)
 namespace cukiln::trace::detail {
 
+template <bool IsCareful = CUKILN_TRACE_CAREFUL != 0>
 class NumberedRecorder {
  public:
   NumberedRecorder() = default;
@@ -128,19 +130,19 @@ class NumberedRecorder {
       return;
     const bool ends = step == layout::Step::end;
     counts_[layout::numbered_site].count += ends ? 0 : 1;
-    extra_words_ += ends ? 2 + U32{is_careful} : 1;
+    extra_words_ += ends ? 2 + U32{IsCareful} : 1;
   }
 
   template <bool MayHaveValue>
   CUKILN_TRACE_INLINE bool put(const Event& event, Counts<false>& counts) {
     const bool is_elected = slot_.elect();
-    slot_.put<MayHaveValue>(is_elected, slot_.take(is_elected, event.has_value), event,
-                            counts.count);
+    slot_.template put<MayHaveValue>(is_elected, slot_.take(is_elected, event.has_value), event,
+                                     counts.count);
     counts.wraps += layout::epoch_of(event.end) - layout::epoch_of(event.begin);
     return is_elected;
   }
 
-  Slot<true> slot_;
+  Slot<true, IsCareful> slot_;
   bool has_claimed_ = false;
   U32 depth_ = 0;
   U32 extra_words_ = 0;

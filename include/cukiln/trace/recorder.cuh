@@ -20,8 +20,10 @@ struct Site {
   const char* text;
 };
 
-CUKILN_TRACE_INLINE void publish_name(layout::BufferHeader& buffer, U32 tag, const char* text) {
+CUKILN_TRACE_INLINE void publish_name(layout::BufferHeader& buffer, U32 tag, U64 text) {
+#ifdef __CUDA_ARCH__
 #pragma unroll 1
+#endif
   for (U32 step = 0; step < layout::name_count; ++step) {
     layout::Name& name = buffer.names[(layout::home_of(tag) + step) % layout::name_count];
     const U32 found = gpu::fill_if_zero(name.tag, tag);
@@ -37,7 +39,7 @@ struct OpenSpan {
 };
 
 // OneIn is 0 for statistics.
-template <U32 OneIn, bool IsRing>
+template <U32 OneIn, bool IsRing, bool IsCareful = CUKILN_TRACE_CAREFUL != 0>
 class BasicRecorder {
  public:
   CUKILN_TRACE_INLINE explicit BasicRecorder(Buffer buffer) {
@@ -113,7 +115,7 @@ class BasicRecorder {
   // Read only where the count is not 0. With no first value they fold into constants.
   struct Name {
     U32 tag;
-    const char* text;
+    U64 text;  // No pointer: see gpu::copy_text.
   };
 
   template <class Site>
@@ -125,7 +127,7 @@ class BasicRecorder {
       late_tags_[Site::number] = Site::tag;
     }
     known.tag = Site::tag;
-    known.text = site.text;
+    known.text = reinterpret_cast<U64>(site.text);
   }
 
   template <class Action>
@@ -155,7 +157,7 @@ class BasicRecorder {
     });
   }
 
-  Slot<IsRing> slot_;
+  Slot<IsRing, IsCareful> slot_;
   U32 begun_ = 0;
   bool clashes_ = false;
   Counts<OneIn == 0> counts_[layout::last_named_site + 1];

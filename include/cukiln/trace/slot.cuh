@@ -7,17 +7,10 @@
 
 #include <cukiln/trace/gpu.cuh>
 
-// 1: exact however lanes diverge and however long spans are, at a round trip to memory for each.
-#ifndef CUKILN_TRACE_CAREFUL
-#define CUKILN_TRACE_CAREFUL 0
-#endif
-
 namespace cukiln::trace::detail {
 
 using layout::U32;
 using layout::U64;
-
-constexpr bool is_careful = CUKILN_TRACE_CAREFUL != 0;
 
 struct Event {
   U32 site;
@@ -28,7 +21,8 @@ struct Event {
 };
 
 // Takes the next free slot, so that no launch or replay overwrites another. 0: there is none.
-CUKILN_TRACE_INLINE U64 take_slot(U64 buffer, U32 one_in, bool is_ring, bool is_numbered) {
+CUKILN_TRACE_INLINE U64 take_slot(U64 buffer, U32 one_in, bool is_ring, bool is_careful,
+                                  bool is_numbered) {
   layout::BufferHeader& all = *gpu::pointer<layout::BufferHeader>(buffer);
   // These loads are in flight beside the addition, so a warp waits for memory once.
   const bool is_ours = (all.magic == layout::magic) & (all.version == layout::version);
@@ -63,7 +57,7 @@ CUKILN_TRACE_INLINE U64 take_slot(U64 buffer, U32 one_in, bool is_ring, bool is_
 
 // A ring takes a span's words when it ends, and any other slot when it begins. Either way, a span
 // that encloses one that is kept is kept too.
-template <bool IsRing>
+template <bool IsRing, bool IsCareful>
 class Slot {
  public:
   CUKILN_TRACE_INLINE void claim(void* memory, U32 one_in, bool is_numbered) {
@@ -72,11 +66,11 @@ class Slot {
     const U32 lanes = gpu::active_lanes();
     const bool is_first = gpu::lane() == gpu::lowest(lanes);
     const U32 capacity = buffer().capacity;
-    const U64 address =
-        gpu::from_lowest(lanes, is_first ? take_slot(buffer_, one_in, IsRing, is_numbered) : 0);
+    const U64 address = gpu::from_lowest(
+        lanes, is_first ? take_slot(buffer_, one_in, IsRing, IsCareful, is_numbered) : 0);
     if (address == 0) return;
     // A ring counts down, since one unsigned minimum then wraps it.
-    const bool ascends = (is_first || is_careful) != IsRing;
+    const bool ascends = (is_first || IsCareful) != IsRing;
     stride_ = ascends ? 8 : -8;
     base_ = address + sizeof(layout::SlotHeader) + (ascends ? 0 : 8 * U64{capacity - 1});
     bound_ = IsRing ? capacity - 1 : capacity;
@@ -103,7 +97,7 @@ class Slot {
 
   // Room for a record and its extensions.
   [[nodiscard]] CUKILN_TRACE_INLINE U32 take(bool is_elected, bool has_value) {
-    if constexpr (is_careful) {
+    if constexpr (IsCareful) {
       const U32 words = 2 + U32{has_value};
       if (!is_elected) return 0;
       const U64 taken = gpu::fetch_add(header().cursor, U64{words});
@@ -131,7 +125,7 @@ class Slot {
           unused);
     };
     if constexpr (MayHaveValue) extend(event.has_value, 0, event.value);
-    if constexpr (is_careful) {
+    if constexpr (IsCareful) {
       extend(true, layout::holds_epochs,
              (layout::epoch_of(event.begin) & 0xffffU) | layout::epoch_of(event.end) << 16U);
     }
@@ -140,7 +134,7 @@ class Slot {
   CUKILN_TRACE_INLINE void finish() const {
     header().finish = {gpu::nanoseconds(), gpu::cycles()};
     header().last_sm = gpu::sm();
-    if (!is_careful && !is_stray()) header().cursor = IsRing ? capacity() - next_ : next_;
+    if (!IsCareful && !is_stray()) header().cursor = IsRing ? capacity() - next_ : next_;
   }
 
  private:

@@ -45,7 +45,7 @@ struct WarpContext {
   CUKILN_TRACE_INLINE void flush(const GlobalBuffer&) { recorder_.publish(); }
 
  private:
-  cukiln::trace::detail::NumberedRecorder recorder_;
+  cukiln::trace::detail::NumberedRecorder<> recorder_;
 };
 
 }  // namespace intra_kernel_profiler::trace

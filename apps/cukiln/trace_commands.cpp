@@ -1,0 +1,201 @@
+#include "trace_commands.hpp"
+
+#include <cukiln/trace/decode.hpp>
+#include <cukiln/trace/file.hpp>
+
+#include "base/codec.hpp"
+#include "outputs.hpp"
+#include "profile/logs/log_text.hpp"
+#include "profile_commands.hpp"
+#include "report/headline.hpp"
+#include "report/page.hpp"
+#include "report/perfetto.hpp"
+#include "report/trace_report.hpp"
+#include "terminal.hpp"
+#include "toolchain/locate.hpp"
+#include "trace/exports.hpp"
+#include "trace/read_trace.hpp"
+#include "trace/region_code.hpp"
+#include "trace/summary.hpp"
+
+namespace cukiln {
+namespace {
+
+struct TraceCommand {
+  std::string file;
+  std::string cubin;
+  std::string profile;
+  std::string json_path;
+  std::string perfetto_path;
+  std::string html_path;
+  std::string npy_path;
+  std::string save_path;
+  double scale = 0;
+  std::size_t top = 10;
+
+  [[nodiscard]] Words outputs() const {
+    return {json_path, perfetto_path, html_path, npy_path, save_path};
+  }
+};
+
+Result<trace::Trace> read_any_trace(std::string& text, const std::string& path, double scale) {
+  if (is_binary_trace(text)) return read_binary_trace(text);
+  if (!trim(text).starts_with('{') || !contains(text, "\"traceEvents\""))
+    return fail("it is not a kernel trace; give what Session::save or write_trace wrote");
+  std::string stem = path;
+  for (const std::string_view suffix : {".gz", ".json"}) {
+    if (stem.ends_with(suffix)) stem.resize(stem.size() - suffix.size());
+  }
+  return read_ikp_trace(std::move(text),
+                        read_file(stem + "_summary.json").and_then(decode_log).value_or(""), scale);
+}
+
+Result<trace::Trace> read_named_trace(std::string& text, const std::string& path, double scale) {
+  return read_any_trace(text, path, scale).map_error([&](const Error& error) {
+    return in_input(path, error);
+  });
+}
+
+Result<Json> code_in(const std::string& path, const std::vector<trace::Region>& regions) {
+  const std::string cubin = TRY(read_file(path));
+  const Environment environment = Environment::current();
+  std::string nvdisasm = environment.find_program("nvdisasm");
+  if (nvdisasm.empty())
+    nvdisasm = folder_of(find_nvcc("nvcc", environment).value_or("/")) + "/nvdisasm";
+  if (!is_executable_file(nvdisasm))
+    return fail("cannot find nvdisasm; put it on PATH (PyPI: nvidia-cuda-nvdisasm)");
+  const Finished run =
+      TRY(run_captured({{nvdisasm, "-c", absolute_path(path)}, environment}, Cancellation()));
+  if (!run.exit.succeeded())
+    return fail("{} is not a cubin that nvdisasm reads; make one with nvcc -cubin: {}", path,
+                trim(run.messages.err));
+  Json code = region_code(cubin, run.messages.out, regions);
+  if (code.empty())
+    return fail(
+        "{} has no optimised code that stores spans; build it without -G, and with a recorder "
+        "other than StatisticsRecorder",
+        path);
+  return code;
+}
+
+Result<> show_code(const TraceCommand& command) {
+  if (command.cubin.empty())
+    return fail("give a trace, as in `cukiln trace kernel.cktrace`, or --cubin");
+  if (join(command.outputs(), "") != command.json_path)
+    return fail("without a trace, --json is the only output");
+  const Json code = TRY(code_in(command.cubin, {}));
+  if (command.json_path != "-")
+    say(sheet_text(code_sheet(code, Json::array()), command.top).substr(1));
+  return write_output(command.json_path, [&] {
+    return to_text({{"type", "cukiln-trace-code"}, {"version", 1}, {"code", code}}) + "\n";
+  });
+}
+
+Result<> show_trace(const TraceCommand& command) {
+  TRY(check_outputs(command.outputs(), {command.file, command.cubin, command.profile}));
+  if (command.file.empty()) return show_code(command);
+  if (!command.profile.empty() && command.html_path.empty())
+    return fail("--profile shares a page, so it needs --html");
+  std::string text = TRY(read_input(command.file));
+  const trace::Trace trace = TRY(read_named_trace(text, command.file, command.scale));
+  const Profile profile =
+      command.profile.empty() ? Profile() : TRY(read_profile_or_log(command.profile));
+  Json summary = summarise_trace(trace);
+  if (!command.cubin.empty()) summary["code"] = TRY(code_in(command.cubin, trace.regions));
+
+  Words opening = trace_headline(summary);
+  Words closing = warnings(trace);
+  std::string report;
+  for (const Words* lines : {&opening, &closing}) {
+    for (const std::string& line : *lines) report += printable(line) + "\n";
+  }
+  for (const Sheet& sheet : trace_sheets(summary)) report += sheet_text(sheet, command.top);
+  write_all(has_word(command.outputs(), "-") ? STDERR_FILENO : STDOUT_FILENO, report, "");
+
+  TRY(write_output(command.json_path, [&] { return to_text(summary) + "\n"; }));
+  TRY(write_output(command.npy_path, [&] { return to_npy(trace); }));
+  TRY(write_output(command.save_path, [&] { return trace::encode_file(trace); }));
+  if (command.perfetto_path.empty() && command.html_path.empty()) return {};
+  const Timeline timeline = to_timeline(trace);
+  TRY(write_output(command.perfetto_path, [&] { return to_perfetto(timeline); }));
+  return write_output(command.html_path, [&] {
+    if (!command.profile.empty()) {
+      opening.push_back("The compile: " + headline(profile).front());
+      for (std::string& remark : remarks(profile)) closing.push_back(std::move(remark));
+    }
+    const KernelContent kernel{timeline, summary};
+    return to_page(
+        {command.file, opening, closing, profile.timeline, Views(profile.timeline).all(), &kernel});
+  });
+}
+
+Result<> print_empty_buffer(const trace::Options& options) try {
+  const auto [head, bytes] = trace::empty_buffer(options);
+  return write_all(STDOUT_FILENO, Encoder().put(bytes).bytes() + head, "standard output");
+} catch (const trace::Error& error) {
+  return fail("{}", error.what());
+}
+
+int status_after(const Result<>& result) {
+  if (!result) complain(printable(result.error().message));
+  return result ? 0 : misuse_status;
+}
+
+}  // namespace
+
+Result<std::optional<Json>> trace_summary_in(std::string& text, const std::string& path) {
+  if (is_binary_trace(text) || is_ikp_trace(text))
+    return std::optional(summarise_trace(TRY(read_named_trace(text, path, 0))));
+  if (!contains(std::string_view(text).substr(0, 200), trace_summary_type))
+    return std::optional<Json>();
+  return std::optional(
+      TRY(parse_json(text).map_error([&](const Error& error) { return in_input(path, error); })));
+}
+
+void add_trace_commands(CommandLine& line) {
+  auto& command = line.make<TraceCommand>();
+  Subcommand show = line.add("trace", "Summarise and draw a trace from inside a kernel",
+                             "trace gemm.cktrace --html gemm.html");
+  show.option("file", command.file,
+              "cukiln's trace, or intra-kernel-profiler's JSON; - is standard input");
+  show.option("--json", command.json_path, "Write the summary as JSON");
+  show.option("--trace", command.perfetto_path, "Write a Perfetto trace");
+  show.option("--html", command.html_path, "Write a page with a timeline, histograms and tables");
+  show.option("--npy", command.npy_path, "Write the spans as a NumPy array");
+  show.option("--save", command.save_path, "Write the trace in cukiln's compact format");
+  show.option("--cubin", command.cubin, "Show each region's machine code from this cubin");
+  show.option("--profile", command.profile, "Put this compile profile on the same page");
+  show.option("--top", command.top, "Rows in each table (default: 10)").positive();
+  show.custom_option(
+          "--scale",
+          [&](const std::string& text) -> Result<> {
+            command.scale = parse_number<double>(text).value_or(0);
+            if (command.scale > 0) return {};
+            return fail("give a positive number, such as 1e-3 for microseconds");
+          },
+          "What the JSON's times were multiplied by (default: from its summary file)")
+      .value_name("NUMBER");
+  show.runs([&] { return status_after(show_trace(command)); });
+
+  auto& options = line.make<trace::Options>();
+  Subcommand buffer = line.add(
+      "trace-buffer", "Print an empty trace buffer's size, in 8 bytes, and its first bytes",
+      "trace-buffer --warps 1056 > head.bin");
+  buffer.option("--warps", options.warps, "Of all launches").required();
+  buffer.option("--capacity", options.capacity, "Spans for each warp (default: 1024)");
+  buffer
+      .custom_option(
+          "--block",
+          [&](const std::string& text) -> Result<> {
+            const auto block = parse_number<std::uint64_t>(text);
+            if (!block) return fail("give a block's linear index");
+            options.blocks.push_back(*block);
+            return {};
+          },
+          "Trace only these blocks")
+      .comma_separated()
+      .value_name("INDEX");
+  buffer.runs([&] { return status_after(print_empty_buffer(options)); });
+}
+
+}  // namespace cukiln

@@ -1,0 +1,18 @@
+// A table of texts, for the terminal and the page.
+#pragma once
+
+#include "base/text.hpp"
+
+namespace cukiln {
+
+struct Sheet {
+  std::string title;
+  Words columns;
+  std::size_t figures = 0;  // The first columns, which are set flush right.
+  std::vector<Words> rows{};
+};
+
+// At most `top` rows, and nothing if there is none.
+std::string sheet_text(const Sheet& sheet, std::size_t top);
+
+}  // namespace cukiln

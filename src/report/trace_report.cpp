@@ -1,0 +1,224 @@
+#include "report/trace_report.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "formats/short_name.hpp"
+
+namespace cukiln {
+namespace {
+
+std::string format_time(double nanoseconds) {
+  constexpr std::array units{"ns", "µs", "ms", "s"};
+  std::size_t unit = 0;
+  for (; unit + 1 < units.size() && std::abs(nanoseconds) >= 999.5; ++unit) nanoseconds /= 1000;
+  const double size = std::abs(nanoseconds);
+  const bool is_whole = size >= 99.95 || (unit == 0 && size == std::floor(size));
+  return fmt::format("{:.{}f} {}", nanoseconds, is_whole ? 0 : size >= 9.995 ? 1 : 2, units[unit]);
+}
+
+std::string time_at(const Json& object, const char* key) {
+  return object.contains(key) && object[key].is_number() ? format_time(object[key]) : "";
+}
+
+std::string percent(const Json& share) { return fmt::format("{:.1f}%", 100 * share.get<double>()); }
+
+// "block 3 warp 1"
+std::string place_text(const Json& place) {
+  Words words;
+  for (const char* key : {"sm", "block", "warp", "value"}) {
+    if (place.contains(key)) words.push_back(fmt::format("{} {}", key, to_text(place[key])));
+  }
+  return join(words, " ");
+}
+
+std::vector<const Json*> by_total_time(const Json& regions) {
+  std::vector<const Json*> sorted;
+  for (const Json& region : regions) {
+    if (region["kind"] != "role") sorted.push_back(&region);
+  }
+  std::stable_sort(sorted.begin(), sorted.end(), [](const Json* left, const Json* right) {
+    return left->value("total_ns", 0.0) > right->value("total_ns", 0.0);
+  });
+  return sorted;
+}
+
+Sheet regions_sheet(const Json& summary) {
+  Sheet sheet{"regions",
+              {"kept", "missing", "total", "mean", "p50", "p90", "p99", "max", "region", "slowest"},
+              8};
+  for (const Json* region : by_total_time(summary["regions"])) {
+    const Json percentiles = region->value("percentiles_ns", Json::object());
+    const auto missing =
+        region->at("recorded").get<std::uint64_t>() - region->at("kept").get<std::uint64_t>();
+    sheet.rows.push_back(
+        {to_text(region->at("kept")), missing > 0 ? std::to_string(missing) : "",
+         time_at(*region, "total_ns"), time_at(*region, "mean_ns"), time_at(percentiles, "p50"),
+         time_at(percentiles, "p90"), time_at(percentiles, "p99"), time_at(*region, "max_ns"),
+         region->at("name"), place_text(region->value("slowest", Json::object()))});
+  }
+  return sheet;
+}
+
+Sheet imbalance_sheet(const Json& summary) {
+  Sheet sheet{"imbalance (the busiest over the mean)",
+              {"SMs", "blocks", "warps", "region", "busiest warp"},
+              3};
+  const auto add = [&](const Json& imbalance, const std::string& name) {
+    if (imbalance.is_null() || imbalance["warps"]["count"] == 1) return;
+    Words& row = sheet.rows.emplace_back();
+    for (const char* unit : {"sms", "blocks", "warps"}) {
+      const double mean = imbalance[unit]["mean_ns"];
+      row.push_back(
+          fmt::format("{:.2f}×", mean > 0 ? imbalance[unit]["max_ns"].get<double>() / mean : 1));
+    }
+    row.insert(row.end(), {name, place_text(imbalance["warps"]["busiest"])});
+  };
+  add(summary["imbalance"], "(warps' lives)");
+  for (const Json* region : by_total_time(summary["regions"]))
+    add(region->value("imbalance", Json()), region->at("name"));
+  return sheet;
+}
+
+Sheet gaps_sheet(const Json& summary) {
+  Sheet sheet{"gaps", {"count", "total", "p50", "max", "after", "before"}, 4};
+  for (const Json& gap : summary["gaps"]) {
+    sheet.rows.push_back({to_text(gap["count"]), time_at(gap, "total_ns"), time_at(gap, "p50_ns"),
+                          time_at(gap, "max_ns"), gap["after"], gap["before"]});
+  }
+  return sheet;
+}
+
+Sheet overlaps_sheet(const Json& summary) {
+  Sheet sheet{"roles at the same time", {"both", "of first", "of second", "first", "second"}, 3};
+  const auto name = [](const Json& side) {
+    return side["role"].get<std::string>() + ": " + side["region"].get<std::string>();
+  };
+  for (const Json& pair : summary["overlaps"]) {
+    sheet.rows.push_back({time_at(pair, "both_ns"), percent(pair["first"]["share"]),
+                          percent(pair["second"]["share"]), name(pair["first"]),
+                          name(pair["second"])});
+  }
+  return sheet;
+}
+
+std::string change_text(const Json& row) {
+  if (row["before_ns"].is_null() || row["after_ns"].is_null())
+    return row["after_ns"].is_null() ? "gone" : "new";
+  const double before = row["before_ns"];
+  return before > 0 ? fmt::format("{:+.1f}%", 100 * (row["after_ns"].get<double>() / before - 1))
+                    : "";
+}
+
+}  // namespace
+
+Words trace_headline(const Json& summary) {
+  const Json& launches = summary["launches"];
+  if (launches.empty()) return {"No warp recorded anything."};
+  std::string first = launches.size() == 1
+                          ? fmt::format("One launch of {}", time_at(summary, "mean_launch_ns"))
+                          : fmt::format("{} launches of {} on average", launches.size(),
+                                        time_at(summary, "mean_launch_ns"));
+  if (const double hertz = launches[0]["clock_hertz"]; hertz > 0)
+    first += fmt::format(", at {:.2f} GHz", hertz / 1e9);
+  Words lines{fmt::format(
+      "{}. Warps: {}; SMs: {}.", first, to_text(summary["warps"]),
+      summary["imbalance"].is_null() ? "0" : to_text(summary["imbalance"]["sms"]["count"]))};
+  std::string account = fmt::format("Kept {} of {} spans and marks", to_text(summary["kept"]),
+                                    to_text(summary["recorded"]));
+  if (summary["unsampled"] != 0)
+    account += fmt::format("; sampling left out {}", to_text(summary["unsampled"]));
+  if (summary["warps_not_chosen"] != 0)
+    account += fmt::format("; {} warps were not in the chosen blocks",
+                           to_text(summary["warps_not_chosen"]));
+  lines.push_back(account + ".");
+  if (const Json& cost = summary["cost"]; !cost.is_null()) {
+    lines.push_back(fmt::format(
+        "By the shortest gaps, tracing took at most about {} a span, {} of the warps' time.",
+        time_at(cost, "span_ns"), percent(cost["share"])));
+  }
+  return lines;
+}
+
+Sheet code_sheet(const Json& code, const Json& regions) {
+  constexpr std::size_t most_opcodes = 4;
+  Sheet sheet{"machine code (loads/stores; local ones are spills or stack)",
+              {"mean", "instructions", "global", "shared", "copies", "local", "region", "mostly",
+               "function"},
+              6};
+  for (const Json& one : code) {
+    const auto timed = std::find_if(regions.begin(), regions.end(), [&](const Json& region) {
+      return region["name"] == one["region"] && region.contains("mean_ns");
+    });
+    const Json& memory = one["memory"];
+    const auto both = [&](const std::string& space) {
+      return fmt::format("{}/{}", memory.value(space + "_loads", 0),
+                         memory.value(space + "_stores", 0));
+    };
+    Words opcodes;
+    for (const auto& [name, count] : one["opcodes"].items()) {
+      if (opcodes.size() < most_opcodes)
+        opcodes.push_back(fmt::format("{} {}", to_text(count), name));
+    }
+    sheet.rows.push_back({timed == regions.end() ? "" : time_at(*timed, "mean_ns"),
+                          to_text(one["instructions"]), both("global"), both("shared"),
+                          std::to_string(memory.value("asynchronous_copies", 0)), both("local"),
+                          one["region"], join(opcodes, ", "),
+                          short_name(one["function"].get<std::string>(), 32)});
+  }
+  return sheet;
+}
+
+std::vector<Sheet> trace_sheets(const Json& summary) {
+  return {regions_sheet(summary), imbalance_sheet(summary), gaps_sheet(summary),
+          overlaps_sheet(summary),
+          code_sheet(summary.value("code", Json::array()), summary["regions"])};
+}
+
+Result<Json> compare_traces(const Json& before, const Json& after) try {
+  Json difference{{"type", "cukiln-trace-diff"},
+                  {"version", 1},
+                  {"before_ns", before.at("mean_launch_ns").get<double>()},
+                  {"after_ns", after.at("mean_launch_ns").get<double>()}};
+  std::map<std::pair<std::string, std::string>, Json> by_region;
+  std::map<std::pair<std::string, std::string>, double> weights;
+  for (const auto& [summary, side, sign] :
+       {std::tuple(&before, "before", -1), {&after, "after", 1}}) {
+    for (const Json& region : summary->at("regions")) {
+      if (!region.contains("mean_ns")) continue;
+      const std::pair<std::string, std::string> key{region.at("name"), region.at("kind")};
+      const Json blank{{"region", key.first},
+                       {"before_ns", nullptr},
+                       {"after_ns", nullptr},
+                       {"before_count", 0},
+                       {"after_count", 0}};
+      Json& row = by_region.try_emplace(key, blank).first->second;
+      row[fmt::format("{}_ns", side)] = region["mean_ns"].get<double>();
+      row[fmt::format("{}_count", side)] = region.at("recorded").get<std::uint64_t>();
+      weights[key] += sign * region["mean_ns"].get<double>() * region["recorded"].get<double>() /
+                      static_cast<double>(std::max<std::size_t>(summary->at("launches").size(), 1));
+    }
+  }
+  std::multimap<double, Json, std::greater<>> ranked;
+  for (auto& [key, row] : by_region) ranked.emplace(std::abs(weights[key]), std::move(row));
+  difference["changes"] = Json::array();
+  for (auto& [weight, row] : ranked) difference["changes"].push_back(std::move(row));
+  return difference;
+} catch (const Json::exception& error) {
+  return fail("a trace's summary is damaged: {}", error.what());
+}
+
+std::string trace_difference_text(const Json& difference, std::size_t top) {
+  Sheet sheet{
+      "the mean span", {"change", "before", "after", "count before", "count after", "region"}, 5};
+  for (const Json& row : difference["changes"]) {
+    sheet.rows.push_back({change_text(row), time_at(row, "before_ns"), time_at(row, "after_ns"),
+                          to_text(row["before_count"]), to_text(row["after_count"]),
+                          row["region"]});
+  }
+  return fmt::format("The mean launch: {} -> {} {}\n{}", time_at(difference, "before_ns"),
+                     time_at(difference, "after_ns"), change_text(difference),
+                     sheet_text(sheet, top));
+}
+
+}  // namespace cukiln

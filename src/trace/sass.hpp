@@ -1,0 +1,29 @@
+// Machine code as `nvdisasm -c` prints it.
+#pragma once
+
+#include "base/text.hpp"
+
+namespace cukiln {
+
+struct SassInstruction {
+  std::string opcode;  // With its modifiers, such as LDG.E.128.
+  Words operands;
+  std::vector<std::size_t> successors{};
+  std::vector<std::size_t> predecessors{};
+
+  [[nodiscard]] std::string_view family() const {
+    return std::string_view(opcode).substr(0, opcode.find('.'));
+  }
+};
+
+struct SassFunction {
+  std::string name;
+  std::vector<SassInstruction> code{};
+};
+
+std::vector<SassFunction> read_sass(std::string_view listing);
+
+// Of an operand such as 0x40 or -0x8.
+std::optional<std::uint32_t> immediate_in(std::string_view operand);
+
+}  // namespace cukiln

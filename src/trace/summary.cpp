@@ -1,0 +1,202 @@
+#include "trace/summary.hpp"
+
+#include <cukiln/trace/distribution.hpp>
+#include <cukiln/trace/parallel.hpp>
+
+#include <map>
+
+#include "trace/gaps.hpp"
+#include "trace/role_overlap.hpp"
+
+namespace cukiln {
+namespace {
+
+constexpr std::size_t histogram_bins = 48;
+
+// How time is shared among SMs, among blocks and among warps, over all launches.
+class Imbalance {
+ public:
+  void add(const trace::Warp& warp, double time) {
+    sms_[{warp.sm, 0}] += time;
+    blocks_[{warp.block, 0}] += time;
+    warps_[{warp.block, warp.index}] += time;
+  }
+
+  [[nodiscard]] Json to_json() const {
+    if (sms_.empty()) return nullptr;
+    return {{"sms", spread(sms_, "sm", false)},
+            {"blocks", spread(blocks_, "block", false)},
+            {"warps", spread(warps_, "block", true)}};
+  }
+
+ private:
+  using Times = std::map<std::pair<std::uint64_t, std::uint32_t>, double>;
+
+  static Json spread(const Times& times, const char* unit, bool names_warp) {
+    const auto [least, most] = std::minmax_element(
+        times.begin(), times.end(),
+        [](const auto& left, const auto& right) { return left.second < right.second; });
+    double sum = 0;
+    for (const auto& [place, time] : times) sum += time;
+    Json busiest{{unit, most->first.first}};
+    if (names_warp) busiest["warp"] = most->first.second;
+    return {{"count", times.size()},
+            {"min_ns", least->second},
+            {"mean_ns", sum / static_cast<double>(times.size())},
+            {"max_ns", most->second},
+            {"busiest", busiest}};
+  }
+
+  Times sms_;
+  Times blocks_;
+  Times warps_;
+};
+
+struct RegionSums {
+  std::uint64_t kept = 0;
+  std::uint64_t cycles = 0;  // Of statistics.
+  double time = 0;
+  const trace::Warp* slowest_warp = nullptr;
+  const trace::Span* slowest = nullptr;
+  Imbalance imbalance;
+};
+
+std::vector<RegionSums> sum_regions(const trace::Trace& trace) {
+  std::vector<RegionSums> all(trace.regions.size());
+  for (const trace::Warp& warp : trace.warps) {
+    std::map<std::uint32_t, double> times;
+    for (const trace::Span& span : warp.spans) {
+      RegionSums& sums = all[span.region];
+      ++sums.kept;
+      times[span.region] += static_cast<double>(span.duration);
+      if (sums.slowest != nullptr && sums.slowest->duration >= span.duration) continue;
+      sums.slowest = &span;
+      sums.slowest_warp = &warp;
+    }
+    for (const trace::Total& total : warp.totals) {
+      all[total.region].kept += total.count;
+      all[total.region].cycles += total.cycles;
+      times[total.region] += static_cast<double>(total.nanoseconds);
+    }
+    for (const auto& [region, time] : times) {
+      all[region].time += time;
+      all[region].imbalance.add(warp, time);
+    }
+  }
+  return all;
+}
+
+void add_distribution(Json& json, const trace::Distribution& durations) {
+  const trace::Moments& moments = durations.moments();
+  json["min_ns"] = moments.least;
+  json["max_ns"] = moments.most;
+  json["deviation_ns"] = std::sqrt(moments.sample_variance());
+  for (const unsigned percent : {1, 5, 10, 25, 50, 75, 90, 95, 99})
+    json["percentiles_ns"][fmt::format("p{}", percent)] = durations.percentile(percent);
+  // One outlier would otherwise press all the rest into the first bin.
+  const std::int64_t top = std::min(moments.most, 2 * durations.percentile(99) - moments.least);
+  json["histogram"] = {{"from_ns", moments.least},
+                       {"to_ns", top},
+                       {"counts", durations.histogram(histogram_bins, top)}};
+}
+
+Json describe_region(const trace::Region& region, const RegionSums& sums,
+                     std::vector<std::int64_t> durations) {
+  constexpr std::array kinds{"span", "asynchronous", "mark", "role"};
+  Json json{{"name", region.name},
+            {"kind", kinds.at(static_cast<std::size_t>(region.kind))},
+            {"recorded", sums.kept + region.unsampled + region.dropped + region.open},
+            {"kept", sums.kept},
+            {"unsampled", region.unsampled},
+            {"dropped", region.dropped},
+            {"open", region.open}};
+  if (region.number != trace::none) json["id"] = region.number;
+  if (sums.kept == 0 || region.kind >= trace::Kind::mark) return json;
+  json["total_ns"] = sums.time;
+  json["mean_ns"] = sums.time / static_cast<double>(sums.kept);
+  if (sums.kept > durations.size()) json["total_cycles"] = sums.cycles;
+  json["imbalance"] = sums.imbalance.to_json();
+  if (durations.empty()) return json;
+  add_distribution(json, trace::Distribution(std::move(durations)));
+  const trace::Warp& warp = *sums.slowest_warp;
+  json["slowest"] = {{"launch", warp.launch},
+                     {"sm", warp.sm},
+                     {"block", warp.block},
+                     {"warp", warp.index},
+                     {"start_ns", sums.slowest->start}};
+  if (sums.slowest->has_value != 0) json["slowest"]["value"] = sums.slowest->value;
+  return json;
+}
+
+void add_launches(Json& json, const trace::Trace& trace) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> times(trace.launches.size());
+  std::vector<std::size_t> warps(times.size());
+  for (const trace::Warp& warp : trace.warps) {
+    auto& [start, end] = times[warp.launch];
+    start = warps[warp.launch]++ == 0 ? warp.start : std::min(start, warp.start);
+    end = std::max(end, warp.end);
+  }
+  double sum = 0;
+  json["launches"] = Json::array();
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    const auto& [start, end] = times[i];
+    const trace::Launch& launch = trace.launches[i];
+    sum += static_cast<double>(end - start);
+    json["launches"].push_back({{"grid", launch.grid},
+                                {"threads", launch.threads},
+                                {"clock_hertz", launch.hertz},
+                                {"warps", warps[i]},
+                                {"start_ns", start},
+                                {"duration_ns", end - start}});
+  }
+  json["mean_launch_ns"] = sum / static_cast<double>(std::max<std::size_t>(times.size(), 1));
+}
+
+}  // namespace
+
+Json summarise_trace(const trace::Trace& trace) {
+  auto gaps = std::async(std::launch::async, [&] { return find_gaps(trace); });
+  const trace::Losses& losses = trace.losses;
+  Json json{{"type", trace_summary_type},
+            {"version", 1},
+            {"recorded", trace.recorded()},
+            {"kept", trace.kept()},
+            {"unsampled", trace.sum(&trace::Region::unsampled)},
+            {"dropped", trace.dropped()},
+            {"open", trace.open()},
+            {"never_begun", losses.never_begun},
+            {"capacity", losses.capacity},
+            {"needed_capacity", losses.needed_capacity},
+            {"warps", trace.warps.size()},
+            {"warps_without_slot", losses.warps_without_slot},
+            {"warps_not_chosen", losses.warps_not_chosen},
+            {"warnings", warnings(trace)}};
+  add_launches(json, trace);
+
+  const std::vector<RegionSums> sums = sum_regions(trace);
+  auto durations = durations_by_region(trace);
+  std::vector<Json> regions(sums.size());
+  trace::detail::for_each_index(regions.size(), [&](std::size_t i) {
+    regions[i] = describe_region(trace.regions[i], sums[i], std::move(durations[i]));
+  });
+  json["regions"] = std::move(regions);
+
+  Imbalance lives;
+  double warp_time = 0;
+  for (const trace::Warp& warp : trace.warps) {
+    lives.add(warp, static_cast<double>(warp.end - warp.start));
+    warp_time += static_cast<double>(warp.end - warp.start);
+  }
+  json["imbalance"] = lives.to_json();
+  json["overlaps"] = role_overlaps(trace);
+  const Gaps found = gaps.get();
+  json["gaps"] = found.pairs;
+  json["cost"] = nullptr;
+  if (found.shortest && warp_time > 0) {
+    const double all = static_cast<double>(*found.shortest) * static_cast<double>(trace.recorded());
+    json["cost"] = {{"span_ns", *found.shortest}, {"share", std::min(all / warp_time, 1.0)}};
+  }
+  return json;
+}
+
+}  // namespace cukiln

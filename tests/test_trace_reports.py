@@ -1,0 +1,154 @@
+"""`cukiln trace` and `cukiln diff`, on traces whose answers are known."""
+
+import gzip
+import json
+import sys
+
+import pytest
+from perfetto.protos.perfetto.trace import perfetto_trace_pb2 as schema
+from support.profiles import FIXTURES
+from support.traces import pipeline, summary_of
+
+from bench import browser, tools
+
+STORED = FIXTURES / "trace-v1.cktrace"
+
+
+def test_percentiles_imbalance_gaps_overlap_and_cost(lab):
+    lab.write("a b.bin", pipeline())
+    summary, regions = summary_of(lab, "'a b.bin'")
+    assert (summary["recorded"], summary["kept"], summary["warnings"]) == (44, 44, [])
+    assert summary["launches"][0]["clock_hertz"] == 2 * 10**9
+    step = regions["</script>step"]
+    assert [step["percentiles_ns"][key] for key in ("p50", "p75")] == [200, 400]
+    assert (step["total_ns"], sum(step["histogram"]["counts"])) == (6000, 20)
+    by_block = step["imbalance"]["blocks"]
+    assert (by_block["mean_ns"], by_block["max_ns"], by_block["busiest"]) == (
+        3000,
+        4000,
+        {"block": 1},
+    )
+    assert regions["copy"]["slowest"]["value"] == 2**32 - 1
+    (gap,) = summary["gaps"]
+    assert (gap["count"], gap["total_ns"], gap["max_ns"]) == (18, 9 * 800 + 9 * 600, 800)
+    (overlap,) = summary["overlaps"]
+    sides = {side["role"]: side for side in (overlap["first"], overlap["second"])}
+    assert (overlap["both_ns"], sides["consumer"]["share"]) == (3600, 0.6)
+    assert sides["producer"]["busy_ns"] == 21000 and summary["cost"]["span_ns"] == 600
+    text = lab.command("trace 'a b.bin'").out
+    assert "Kept 44 of 44" in text and "1.33×" in text and "producer: copy" in text  # noqa: RUF001
+
+
+def test_a_stored_trace_reads_as_its_buffer_does(lab):
+    lab.write("a.bin", pipeline())
+    assert lab.command("trace a.bin --save a.cktrace").files["a.cktrace"] == STORED.read_bytes()
+    lab.write("a.gz", gzip.compress(STORED.read_bytes()))
+    assert summary_of(lab, "a.gz") == summary_of(lab, "a.bin")
+
+
+def test_overlapping_spans_keep_their_lengths_in_perfetto(lab):
+    trace = schema.Trace.FromString(lab.command(f"trace {STORED} --trace t").files["t"])
+    names = [packet.track_descriptor.name for packet in trace.packet]
+    assert "SM 1" in names and names.count("block 1 warp 0 (producer), in flight") == 2
+    begins, lengths = {}, []
+    for packet in trace.packet:
+        stack = begins.setdefault(packet.track_event.track_uuid, [])
+        if packet.track_event.type == schema.TrackEvent.TYPE_SLICE_BEGIN:
+            stack.append(packet.timestamp)
+        elif packet.track_event.type == schema.TrackEvent.TYPE_SLICE_END:
+            lengths.append(packet.timestamp - stack.pop())
+    assert (len(lengths), lengths.count(1500)) == (44, 20)
+
+
+def test_diff_takes_traces_and_summaries(lab):
+    lab.write("slow.bin", pipeline(slower=300))
+    lab.command(f"trace {STORED} --json old.json")
+    run = lab.command("diff old.json slow.bin --json d.json --fail-over 1%")
+    assert run.status == 0 and "+100.0%" in run.out
+    change = json.loads(run.files["d.json"])["changes"][0]
+    assert (change["region"], change["before_ns"], change["after_ns"]) == (
+        "</script>step",
+        300,
+        600,
+    )
+    lab.write("new.json", (lab.folder / "old.json").read_text().replace("64000", "70000"))
+    assert lab.command("diff old.json new.json --fail-over 5%").status == 1
+    assert "two of one kind" in lab.command(f"diff old.json {FIXTURES}/timing/v5.ninja_log").err
+
+
+def ikp_event(name, phase, ts, **more):
+    return {"name": name, "ph": phase, "ts": ts, **more, "args": {"sm": 3, "block": 1, "warp": 0}}
+
+
+def test_the_originals_json_as_people_save_it(lab):
+    events = [
+        ikp_event("load", "X", 0.5, dur=0.032),
+        ikp_event("load", "B", 1),
+        ikp_event("open", "B", 1),
+    ]
+    events += [ikp_event("load", "E", 3), ikp_event("tick", "MARK", 4)]
+    text = json.dumps({"displayTimeUnit": "ns", "traceEvents": events}, separators=(",\r\n", ":"))
+    lab.write("t.json", "\ufeff" + text.replace('"MARK"', '"i,"s":"t""'))
+    assert "--scale" in lab.command("trace t.json").out
+    assert summary_of(lab, "t.json --scale 1e-3")[1]["load"]["max_ns"] == 2000
+    lab.write("t_summary.json", '{"scale": 0.001}')
+    summary, regions = summary_of(lab, "t.json")
+    assert (regions["load"]["min_ns"], regions["tick"]["kind"], summary["open"]) == (32, "mark", 1)
+    assert "These files do not say whether spans were dropped." in summary["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (lambda: STORED.read_bytes()[:-3], "", "t: the trace is damaged"),
+        (lambda: b"CKTR\x02" + bytes(20), "", "t: the trace has version 2"),
+        (lambda: pipeline()[:-100], "", "t: the trace buffer is cut short"),
+        (lambda: b"", "", "t: it is not a kernel trace"),
+        (lambda: b'{"traceEvents":[{"ts":', "", "t: its JSON is damaged"),
+        (lambda: b'{"traceEvents":' + b"[" * 10**6, "", "t: its JSON nests"),
+        (pipeline, "--html nowhere/t.html", "cannot write nowhere/t.html"),
+        (pipeline, "--json /dev/full", "/dev/full"),
+        (pipeline, "--save t", "t is an input too"),
+    ],
+)
+def test_bad_input_is_named(lab, content, options, message):
+    lab.write("t", content())
+    run = lab.command(f"trace t {options}")
+    assert run.status == 2 and message in run.err
+
+
+def test_python_makes_buffers_and_gives_arrays(lab):
+    lab.write("a.bin", pipeline())
+    script = """
+import cukiln.trace, numpy
+empty = cukiln.trace.allocate(numpy, warps=4, capacity=128)
+full = numpy.fromfile("a.bin", numpy.uint8)
+assert empty.size == full.size and bytes(empty[:32]) == bytes(full[:32])
+assert len(cukiln.trace.load(empty).spans) == 0
+cukiln.trace.save(full, "a.cktrace")
+copies = cukiln.trace.load("a.cktrace").spans_of("copy")
+assert set(copies["duration_ns"]) == {1500} and copies["value"].max() == 2**32 - 1
+assert list(copies["start_ns"][copies["block"] == 1]) == list(range(0, 10000, 1000))
+"""
+    run = lab.run([sys.executable, "-c", script], env={"PYTHONPATH": str(tools.ROOT / "python")})
+    assert run.status == 0, run.err
+
+
+@pytest.mark.full
+def test_a_kernel_and_a_compile_share_a_page(lab):
+    lab.command(f"trace {STORED} --profile {FIXTURES}/profile-v1.json.gz --html page.html")
+    with browser.new_page() as page:
+        errors = []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto((lab.folder / "page.html").as_uri())
+        assert "</script>step" in page.inner_text("#legend")
+        page.locator("canvas").click(position={"x": 20, "y": 49})
+        assert page.inner_text("#details").startswith("region: 1.5 µs")
+        page.get_by_role("tab", name="histograms").click()
+        assert page.locator("figure").count() == 3
+        page.fill("#search", "copy")
+        assert page.locator("figure").count() == 1
+        page.get_by_role("tab", name="roles at the same time").click()
+        assert "producer: copy" in page.inner_text("#panel")
+        page.get_by_role("tab", name="compile timeline").click()
+        assert "header" in page.inner_text("#legend") and not errors

@@ -1,0 +1,368 @@
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include <cukiln/trace/distribution.hpp>
+#include <cukiln/trace/file.hpp>
+
+#include "emulated_warp.hpp"
+
+namespace cukiln::trace {
+namespace {
+
+constexpr auto outer_site = CUKILN_TRACE_SITE(0, "outer", span, false);
+constexpr auto inner_site = CUKILN_TRACE_SITE(1, "inner", span, false);
+constexpr auto valued_site = CUKILN_TRACE_SITE(9, "valued", span, true);
+constexpr auto clashing_site = CUKILN_TRACE_SITE(61, "late", span, false);
+constexpr std::int64_t one_second = 1'000'000'000;
+constexpr unsigned all_lanes = 0b1111;
+
+using CarefulRecorder = detail::BasicRecorder<1, false, true>;
+using CarefulRing = detail::BasicRecorder<1, true, true>;
+// Name, start, duration and value.
+using Seen = std::tuple<std::string, std::int64_t, std::int64_t, unsigned>;
+
+auto lasting(std::int64_t time) {
+  return [=] { pass_nanoseconds(time); };
+}
+
+// Times in these tests are multiples of 32 ns, which the shared timer tells exactly.
+std::multiset<Seen> spans_in(const Trace& trace) {
+  std::multiset<Seen> seen;
+  for (const Warp& warp : trace.warps) {
+    for (const Span& span : warp.spans)
+      seen.emplace(trace.regions[span.region].name, span.start, span.duration, span.value);
+  }
+  return seen;
+}
+
+bool warns_of(const Trace& trace, std::string_view text) {
+  const auto lines = warnings(trace);
+  return std::any_of(lines.begin(), lines.end(),
+                     [&](const std::string& line) { return line.find(text) != std::string::npos; });
+}
+
+// Runs a nest of spans that `choices` describe.
+template <class Recorder>
+struct RandomKernel {
+  RandomKernel(const std::vector<std::uint8_t>& choices, unsigned capacity, bool diverges)
+      : buffer({1, capacity}), next(choices.begin()), last(choices.end()), diverges(diverges) {
+    // The lower half of the counter wraps early in the run.
+    gpu::machine.cycles = gpu::machine.first_cycle = (layout::U64{7} << 32U) - 6400;
+    {
+      EmulatedWarp<Recorder> warp(buffer.buffer());
+      while (next != last) add_span(warp, all_lanes, 0);
+      pass_nanoseconds(3200);
+    }
+    trace = buffer.read();
+  }
+
+  static std::int64_t now() {
+    return static_cast<std::int64_t>(gpu::cycles() - gpu::machine.first_cycle) / 2;
+  }
+
+  void add_span(EmulatedWarp<Recorder>& warp, unsigned lanes, int depth) {
+    const unsigned choice = *next++;
+    if (diverges && (lanes & choice >> 4U) != 0) lanes &= choice >> 4U;
+    const std::int64_t start = now();
+    const auto body = [&] {
+      pass_nanoseconds(32);
+      for (unsigned i = 0; i < choice % 3 && depth < 6 && next != last; ++i)
+        add_span(warp, lanes, depth + 1);
+      pass_nanoseconds(32);
+    };
+    const unsigned value = choice % 4 == 0 ? 0x01010101 * choice : 0;
+    if (choice % 4 == 0) {
+      warp.span(valued_site, lanes, body, value);
+    } else {
+      warp.span(inner_site, lanes, body);
+    }
+    expected.emplace(choice % 4 == 0 ? "valued" : "inner", start, now() - start, value);
+  }
+
+  EmulatedBuffer buffer;
+  std::vector<std::uint8_t>::const_iterator next;
+  std::vector<std::uint8_t>::const_iterator last;
+  bool diverges;
+  std::multiset<Seen> expected;
+  Trace trace;
+};
+
+std::vector<std::uint8_t> random_choices() {
+  return *rc::gen::container<std::vector<std::uint8_t>>(
+      *rc::gen::inRange<std::size_t>(0, 300),
+      rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint8_t>()));
+}
+
+template <class Recorder>
+void check_overflow(bool diverges, bool is_exact) {
+  const auto choices = random_choices();
+  const RandomKernel<Recorder> run(choices, 128, diverges);
+  RC_ASSERT(run.trace.recorded() == choices.size());
+  RC_ASSERT(run.trace.dropped() == 0 || warns_of(run.trace, "would do") ||
+            warns_of(run.trace, "CAREFUL"));
+  const auto kept = spans_in(run.trace);
+  const auto has = [](const std::multiset<Seen>& spans, const Seen& span) {
+    // A value may be lost where its record is kept.
+    const auto& [name, start, duration, value] = span;
+    const auto found = spans.lower_bound({name, start, duration, 0});
+    return found != spans.end() &&
+           std::tie(std::get<0>(*found), std::get<1>(*found), std::get<2>(*found)) ==
+               std::tie(name, start, duration) &&
+           (value == 0 || std::get<3>(*found) == 0 || std::get<3>(*found) == value);
+  };
+  for (const Seen& span : kept) RC_ASSERT(has(run.expected, span));
+  if (!is_exact) return;
+  for (const Seen& span : run.expected) {
+    const auto inside = kept.lower_bound({"inner", std::get<1>(span) + 1, 0, 0});
+    const bool encloses = inside != kept.end() && std::get<0>(*inside) == "inner" &&
+                          std::get<1>(*inside) < std::get<1>(span) + std::get<2>(span);
+    RC_ASSERT(!encloses || has(kept, span));
+  }
+  const RandomKernel<Recorder> roomy(choices, run.trace.losses.needed_capacity, diverges);
+  RC_ASSERT(spans_in(roomy.trace) == roomy.expected);
+  RC_ASSERT(warnings(roomy.trace).empty());
+}
+
+RC_GTEST_PROP(Recorder, KeepsTheFirstSpansAndAccountsForTheRest, ()) {
+  check_overflow<Recorder>(false, true);
+}
+RC_GTEST_PROP(Recorder, RingKeepsTheLastSpansAndAccountsForTheRest, ()) {
+  check_overflow<RingRecorder>(false, true);
+}
+RC_GTEST_PROP(Recorder, AccountsForWhatDivergenceLoses, ()) {
+  check_overflow<Recorder>(true, false);
+  check_overflow<RingRecorder>(true, false);
+}
+RC_GTEST_PROP(Recorder, CarefulOneLosesNothingToDivergence, ()) {
+  check_overflow<CarefulRecorder>(true, true);
+  check_overflow<CarefulRing>(true, true);
+}
+
+RC_GTEST_PROP(TraceFile, KeepsEverythingAndNoticesAnyDamage, ()) {
+  const Trace trace = RandomKernel<RingRecorder>(random_choices(), 128, true).trace;
+  std::string file = encode_file(trace);
+  const Trace read = decode_file(file);
+  RC_ASSERT(spans_in(read) == spans_in(trace));
+  RC_ASSERT(warnings(read) == warnings(trace));
+  RC_ASSERT(encode_file(read) == file);
+  const auto place = *rc::gen::inRange<std::size_t>(0, file.size());
+  RC_ASSERT_THROWS_AS(decode_file(file.substr(0, place)), Error);
+  file[place] = static_cast<char>(file[place] ^ 1 << *rc::gen::inRange(0, 8));
+  RC_ASSERT_THROWS_AS(decode_file(file), Error);
+}
+
+RC_GTEST_PROP(Distribution, PercentilesAreDurationsThemselves,
+              (std::vector<std::uint8_t> bytes, bool has_outlier)) {
+  std::vector<std::int64_t> durations{has_outlier ? one_second : 0};
+  for (const std::uint8_t byte : bytes) durations.push_back(byte % 16);
+  const auto percent = *rc::gen::inRange(1U, 101U);
+  const std::int64_t found = Distribution(durations).percentile(percent);
+  const auto up_to = [&](std::int64_t limit) -> std::size_t {
+    return 100 * std::count_if(durations.begin(), durations.end(),
+                               [&](std::int64_t one) { return one <= limit; });
+  };
+  RC_ASSERT(up_to(found) >= percent * durations.size());
+  RC_ASSERT(up_to(found - 1) < percent * durations.size());
+}
+
+TEST(Recorder, LiveLanesRecordAsOthersLeave) {
+  EmulatedBuffer buffer({1});
+  {
+    EmulatedWarp<Recorder> warp(buffer.buffer());
+    for (unsigned lane = 0; lane < 4; ++lane) {
+      for (unsigned i = 0; i < 5; ++i) warp.span(valued_site, all_lanes, lasting(320), lane);
+      warp.leave(1U << lane);
+    }
+  }
+  std::multiset<Seen> expected;
+  for (unsigned i = 0; i < 20; ++i) expected.emplace("valued", 320 * i, 320, i / 5);
+  EXPECT_EQ(spans_in(buffer.read()), expected);
+  EXPECT_TRUE(warnings(buffer.read()).empty());
+}
+
+TEST(Recorder, SamplesEachSiteApartAndStatisticsAreExact) {
+  EmulatedBuffer buffer({2});
+  const auto run = [](auto&& warp) {
+    warp.span(outer_site, all_lanes, [&] {
+      for (int i = 0; i < 1000; ++i) {
+        warp.span(inner_site, all_lanes, lasting(32));
+        warp.span(valued_site, all_lanes, lasting(64));
+      }
+    });
+  };
+  run(EmulatedWarp<SampledRecorder<4>>(buffer.buffer()));
+  Trace trace = buffer.read();
+  EXPECT_EQ(std::tuple(trace.recorded(), trace.kept(), trace.regions[0].unsampled),
+            std::tuple(2001, 501, 750));
+  run(EmulatedWarp<StatisticsRecorder>(buffer.buffer()));
+  trace = buffer.read();
+  const Total total = trace.warps.at(1).totals.at(2);
+  EXPECT_EQ(
+      std::tuple(trace.regions[total.region].name, total.count, total.cycles, total.nanoseconds),
+      std::tuple("valued", 1000, 128'000, 64'000));
+  EXPECT_TRUE(warnings(trace).empty());
+}
+
+template <class Recorder>
+void check_long_kernels(bool is_exact) {
+  const auto trace_of = [](const auto& kernel) {
+    EmulatedBuffer buffer({1, 512});
+    gpu::machine.cycles = gpu::machine.first_cycle = 0x1234'5678'9a00;
+    kernel(EmulatedWarp<Recorder>(buffer.buffer()));
+    return buffer.read();
+  };
+  Trace trace =
+      trace_of([](auto&& warp) { warp.span(outer_site, all_lanes, lasting(60 * one_second)); });
+  EXPECT_EQ(spans_in(trace), (std::multiset<Seen>{{"outer", 0, 60 * one_second, 0}}));
+  EXPECT_TRUE(warnings(trace).empty());
+
+  for (const int count : {20, 1000}) {
+    trace = trace_of([&](auto&& warp) {
+      warp.span(outer_site, all_lanes, [&] {
+        for (int i = 0; i < count; ++i) warp.span(inner_site, all_lanes, lasting(one_second));
+      });
+    });
+    const auto seen = spans_in(trace);
+    EXPECT_TRUE(seen.contains({"outer", 0, count * one_second, 0}));
+    EXPECT_TRUE(seen.contains({"inner", 0, one_second, 0}) ||
+                seen.contains({"inner", (count - 1) * one_second, one_second, 0}));
+    EXPECT_EQ(trace.recorded(), count + 1);
+    EXPECT_TRUE(trace.notes.empty());
+  }
+
+  trace = trace_of([](auto&& warp) {
+    warp.span(outer_site, all_lanes, lasting(5 * one_second));
+    warp.span(inner_site, all_lanes, lasting(64));
+  });
+  EXPECT_EQ(spans_in(trace), (std::multiset<Seen>{{"outer", 0, 5 * one_second, 0},
+                                                  {"inner", 5 * one_second, 64, 0}}));
+  EXPECT_EQ(warns_of(trace, "inferred"), !is_exact);
+}
+
+TEST(Recorder, OutlastsTheCycleCounter) {
+  check_long_kernels<Recorder>(false);
+  check_long_kernels<RingRecorder>(false);
+  check_long_kernels<CarefulRecorder>(true);
+  check_long_kernels<CarefulRing>(true);
+}
+
+TEST(Recorder, KeepsReplaysBlocksAndSmsApartOnOneAxis) {
+  constexpr layout::U64 far_block = 70'000 + 100'000 * (2 + 3 * 1);
+  EmulatedBuffer buffer({5, 128, {0, far_block}});
+  gridDim = {100'000, 3, 2};
+  std::int64_t time = 0;
+  for (int replay = 0; replay < 3; ++replay) {
+    for (const gpu::Index block : {gpu::Index{}, gpu::Index{70'000, 2, 1}, gpu::Index{1}}) {
+      blockIdx = block;
+      gpu::machine.sm = block.z;
+      gpu::machine.first_cycle = layout::U64{block.z} * 0x3333'3333'3300;
+      gpu::machine.cycles = gpu::machine.first_cycle + 2 * std::exchange(time, time + 3200);
+      EmulatedWarp<Recorder>(buffer.buffer()).span(inner_site, all_lanes, lasting(3200));
+    }
+  }
+  const Trace trace = buffer.read();
+  ASSERT_EQ(std::tuple(trace.launches.size(), trace.warps.size()), std::tuple(3, 5));
+  const Warp& warp = trace.warps[3];
+  EXPECT_EQ(std::tuple(warp.launch, warp.block, warp.sm, warp.spans.at(0).start),
+            std::tuple(1, far_block, 1, 4 * 3200));
+  EXPECT_EQ(std::tuple(trace.launches[0].hertz, trace.losses.warps_not_chosen),
+            std::tuple(2'000'000'000, 3));
+  EXPECT_TRUE(warns_of(trace, "room for 5, and 6 would do"));
+}
+
+TEST(Recorder, ReportsWhatItCannotVouchFor) {
+  EmulatedBuffer buffer({3});
+  EmulatedWarp<Recorder> unfinished(buffer.buffer());
+  unfinished.span(inner_site, all_lanes, lasting(64));
+  unfinished.vanish();
+  EXPECT_EQ(buffer.read().kept(), 1);
+  EXPECT_TRUE(warns_of(buffer.read(), "never left"));
+  EXPECT_FALSE(warns_of(buffer.read(), "same number"));
+  {
+    EmulatedWarp<Recorder> warp(buffer.buffer());
+    warp.span(clashing_site, all_lanes, lasting(64));
+    warp.span(outer_site, all_lanes, lasting(64));
+    warp.run(all_lanes, [](Recorder& recorder) { static_cast<void>(recorder.begin()); });
+  }
+  EXPECT_TRUE(warns_of(buffer.read(), "same number"));
+  EXPECT_EQ(buffer.read().open(), 1);
+}
+
+// The reference pairs each end with its region's latest begin.
+template <bool IsCareful>
+void check_numbered_steps() {
+  EmulatedBuffer buffer({1, 4096});
+  std::multiset<Seen> expected;
+  std::map<unsigned, std::vector<std::int64_t>> begins;
+  std::uint64_t never_begun = 0;
+  {
+    EmulatedWarp<detail::NumberedRecorder<IsCareful>> warp;
+    std::int64_t time = 0;
+    for (const unsigned choice : random_choices()) {
+      const unsigned number = std::array{0U, 60U, 61U, 65535U}[choice % 4];
+      const auto step = std::array{layout::Step::begin, layout::Step::end, layout::Step::end,
+                                   layout::Step::begin, layout::Step::mark}[choice / 4 % 5];
+      warp.run(all_lanes, [&](auto& recorder) {
+        void* memory = buffer.buffer().memory;
+        if (choice > 100 && number == 0) return recorder.template record<0>(memory, number, step);
+        if (choice > 100 && number == 60) return recorder.template record<60>(memory, number, step);
+        return recorder.template record<-1>(memory, number, step);
+      });
+      if (choice == 255) warp.run(all_lanes, [](auto& recorder) { recorder.publish(); });
+      auto& open = begins[number];
+      if (step == layout::Step::begin) open.push_back(time);
+      if (step == layout::Step::mark) expected.emplace(std::to_string(number), time, 0, 0);
+      if (step == layout::Step::end && open.empty()) ++never_begun;
+      if (step == layout::Step::end && !open.empty()) {
+        expected.emplace(std::to_string(number), open.back(), time - open.back(), 0);
+        open.pop_back();
+      }
+      pass_nanoseconds(32);
+      time += 32;
+    }
+    pass_nanoseconds(3200);
+  }
+  const Trace trace = buffer.read();
+  std::uint64_t open = 0;
+  for (const auto& [number, times] : begins) open += times.size();
+  RC_ASSERT(spans_in(trace) == expected);
+  RC_ASSERT(std::tuple(trace.open(), trace.losses.never_begun, trace.dropped()) ==
+            std::tuple(open, never_begun, 0UL));
+}
+
+RC_GTEST_PROP(NumberedRecorder, PairsNestedCrossedAndRecursiveSpans, ()) {
+  check_numbered_steps<false>();
+  check_numbered_steps<true>();
+}
+
+TEST(NumberedRecorder, KeepsTheOuterSpanOfALongLoopAfterItsFirstLaneLeaves) {
+  for (const unsigned leaving : {0, 1}) {
+    EmulatedBuffer buffer({1, 65536});
+    {
+      EmulatedWarp<detail::NumberedRecorder<>> warp;
+      const auto step = [&](auto number, layout::Step kind) {
+        warp.run(all_lanes, [&](auto& recorder) {
+          recorder.template record<number.value>(buffer.buffer().memory, number.value, kind);
+        });
+      };
+      step(detail::Constant<1>{}, layout::Step::begin);
+      // Each end shares its tick with the next begin.
+      for (int i = 0; i < 100'000; ++i) {
+        if (i == 99'990) warp.leave(leaving);
+        step(detail::Constant<0>{}, layout::Step::begin);
+        pass_nanoseconds(32);
+        step(detail::Constant<0>{}, layout::Step::end);
+      }
+      step(detail::Constant<1>{}, layout::Step::end);
+    }
+    const Trace trace = buffer.read();
+    const auto durations = durations_by_region(trace);
+    EXPECT_EQ(durations.at(0).size() + trace.regions[0].dropped, 100'000);
+    EXPECT_EQ(std::count(durations[0].begin(), durations[0].end(), 32), durations[0].size());
+    EXPECT_EQ(durations.at(1), std::vector<std::int64_t>{3'200'000});
+    EXPECT_EQ(trace.recorded(), 100'001);
+  }
+}
+
+}  // namespace
+}  // namespace cukiln::trace
