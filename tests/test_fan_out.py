@@ -9,7 +9,7 @@ from support.lab import wait_until
 from support.slurm import running_slurm
 from support.sources import LIBRARY
 
-from bench import tools
+from bench import tools, workloads
 
 
 def database(lab, entries, folder="."):
@@ -55,6 +55,22 @@ def test_checkouts_at_different_paths_agree_on_shards_of_equal_templates(lab):
         shards = [entries_of(lab, f"'{folder}' --shard {index}/3") for index in (1, 2, 3)]
         assert shards == [[1, 6, 7], [2, 5, 8], [3, 4, 9]]
     assert entries_of(lab, "here --shard 40/40") == []
+
+
+def test_a_generated_sweep_is_divided_by_tile_shape(lab):
+    entries = []
+    for index in range(8):
+        tile = workloads.TILE_SHAPES[index % 4]
+        source = lab.write(f"k{index}.cu", workloads.tilegen(index // 4 * 2, tile))
+        arguments = workloads.fast_math_cubin(source, workloads.TILEGEN_INCLUDES)
+        entries.append({"file": source.name, "arguments": ["nvcc", *arguments]})
+    database(lab, entries[:4] + entries[:3:-1])
+    assert [entries_of(lab, f". --shard {index}/4") for index in (1, 2, 3, 4)] == [
+        [1, 8],
+        [2, 7],
+        [3, 6],
+        [4, 5],
+    ]
 
 
 @pytest.mark.parametrize("option", ["--options-file {}", "-optf={}"])
@@ -166,6 +182,22 @@ def test_an_interrupt_cancels_an_array_that_waits(cluster, slurm):
     assert batch.returncode == -signal.SIGINT
     wait_until(lambda: not slurm.ask("squeue", "-h", "--partition=closed"))
     assert not work_folders(cluster)
+
+
+@pytest.mark.full
+def test_results_are_gathered_while_the_controller_does_not_answer(cluster):
+    cluster.script("bin/squeue", f"touch {cluster.folder}/asked; echo no answer >&2; exit 1")
+    database(cluster, shell_jobs("until [ -e asked ]; do sleep 0.1; done"))
+    run = cluster.command("batch . --slurm", env={"PATH": f"bin:{cluster.env['PATH']}"})
+    assert (run.status, "no answer; trying again" in run.err) == (0, True), run.err
+
+
+@pytest.mark.full
+def test_an_array_that_slurm_has_forgotten_is_not_waited_for(cluster):
+    cluster.script("bin/sbatch", "echo 'A greeting of the site'; echo 987654")
+    database(cluster, shell_jobs("true"))
+    run = cluster.command("batch . --slurm", env={"PATH": f"bin:{cluster.env['PATH']}"})
+    assert (run.status, "task 1 ended (unknown) with 1 of its 1" in run.err) == (1, True), run.err
 
 
 @pytest.mark.full

@@ -25,6 +25,8 @@ def test_missing_libraries_are_named_together(lab):
     named = set(re.findall(r"sudo apt-get install (.*)", run.err)[0].split())
     assert {"libfmt-dev", "libtomlplusplus-dev", "libzstd-dev", "llvm-dev"} <= named
     assert named <= set((tools.ROOT / "scripts/setup").read_text().split())
+    for_tests = {"libgtest-dev", "librapidcheck-dev"}
+    assert named - for_tests <= set((tools.ROOT / "docs/install.md").read_text().split())
 
 
 def hiding_libraries(lab):
@@ -58,7 +60,7 @@ class UsersLab(Lab):
     def must(self, *command, **options):
         process = self.start(command, stderr=subprocess.STDOUT, **options)
         printed = process.communicate(timeout=3600)[0].decode(errors="replace")
-        assert process.returncode == 0, printed
+        assert process.returncode == 0, printed[-6000:]
         return printed
 
 
@@ -90,8 +92,8 @@ def checkout():
 @pytest.fixture(scope="module")
 def built(checkout):
     """One real build, whose objects ccache lends to the builds of the user."""
-    variables = {**os.environ, **through_ccache(checkout, checkout), "CCACHE_RESHARE": "1"}
-    variables["CCACHE_UMASK"] = "022"
+    sharing = {"CCACHE_RESHARE": "1", "CCACHE_UMASK": "022"}
+    variables = {**os.environ, **through_ccache(checkout, checkout, lends=True), **sharing}
     for command in (
         ["cmake", "-GNinja", "-Bbuild", "-DCUKILN_TESTS=OFF"],
         ["cmake", "--build", "build"],
@@ -101,10 +103,15 @@ def built(checkout):
     return checkout / "build"
 
 
-def through_ccache(checkout, base):
+def through_ccache(checkout, base, lends=False):
+    access = "" if lends else "|read-only"
     return {
+        # ccache's keys hold the locale, and the name of the compiler, which scikit-build-core
+        # would take from Python.
+        **{name: value for name, value in os.environ.items() if name.startswith(("LANG", "LC_"))},
+        "CXX": "c++",
         "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
-        "CCACHE_REMOTE_STORAGE": f"file:{checkout.parent}/objects",
+        "CCACHE_REMOTE_STORAGE": f"file:{checkout.parent}/objects{access}",
         "CCACHE_BASEDIR": str(base),
         "CCACHE_NOHASHDIR": "1",
         "CMAKE_BUILD_PARALLEL_LEVEL": os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "2"),
@@ -202,6 +209,9 @@ def test_deb(user, checkout, built):
     user.must("mkdir", "-p", root / "var/lib/dpkg/updates", root / "var/lib/dpkg/info")
     user.must("cp", "/var/lib/dpkg/status", root / "var/lib/dpkg")
     user.must("cp", "/var/lib/dpkg/info/format", root / "var/lib/dpkg/info")
+    # The package's scripts run ldconfig, which must keep to that root too.
+    ldconfig = user.script("bin/ldconfig", f"exec /sbin/ldconfig -n {root}/usr/lib")
+    user.env["PATH"] = f"{ldconfig.parent}:{user.env['PATH']}"
     dpkg = ["dpkg", f"--root={root}", "--log=/dev/null", "--force-not-root,script-chrootless"]
     user.must(*dpkg, "--install", deb)
     check_all(user, root / "usr", checkout, path=str(root / "usr/lib/python3/dist-packages"))

@@ -92,6 +92,15 @@ def test_a_bad_file_does_not_stop_a_compile(home, content, message):
     assert message in run.err
 
 
+def test_a_secret_reaches_neither_a_message_nor_a_users_program(home):
+    home.write(FILE, "remote_token = 'swordfish'\njobs = 3\n")
+    printed = home.command("run -- env").out
+    assert "CUKILN_JOBS=3" in printed and "swordfish" not in printed
+    home.write(FILE, "\nremote_token = 99999999999999999999\n")
+    run = home.command("stats")
+    assert "settings.toml:2: the file is ignored" in run.err and "9999" not in run.err
+
+
 def test_each_variable_in_the_manuals_tables_is_a_key(home):
     pages = "\n".join(page.read_text() for page in (tools.ROOT / "docs").glob("*.md"))
     names = set(re.findall(r"^\|[^\n]*?`CUKILN_(\w+)(?:=\w+)?` \|", pages, re.MULTILINE))

@@ -1,5 +1,6 @@
 // The command lines of `cukiln nvcc` and `cukiln run`.
 #include "commands.hpp"
+#include "startup.hpp"
 
 namespace cukiln {
 
@@ -11,7 +12,10 @@ void add_compile_commands(CommandLine& line, Invocation& invocation) {
   Subcommand run = line.add("run", "Run a program with its compiles routed through cukiln",
                             "run -- python script.py");
   run.wraps(Wrapping::at_first_word);
-  run.runs([&] { return run_routed(invocation.environment, invocation.settings, line.wrapped()); });
+  run.runs([&] {
+    return run_routed(without_file_secrets(invocation.environment), invocation.settings,
+                      line.wrapped());
+  });
 }
 
 }  // namespace cukiln

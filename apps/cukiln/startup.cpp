@@ -39,6 +39,13 @@ void prepare_environment(const Words& words) {
   honour_no_color();
 }
 
+Environment without_file_secrets(Environment environment) {
+  for (const std::string& name : variables_from_files) {
+    if (holds_a_secret(name)) environment.unset(name);
+  }
+  return environment;
+}
+
 Environment without_file_settings(Environment environment) {
   for (const std::string& name : variables_from_files) environment.unset(name);
   return environment;

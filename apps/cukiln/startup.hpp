@@ -10,5 +10,7 @@ void prepare_environment(const Words& words);
 
 // For another machine, which reads its own files.
 Environment without_file_settings(Environment environment);
+// For a user's program, which may log its environment. A cukiln beneath it reads the files again.
+Environment without_file_secrets(Environment environment);
 
 }  // namespace cukiln

@@ -17,7 +17,7 @@ constexpr const char* machine_settings = "/etc/cukiln/settings.toml";
 // This also bounds how deep toml++ recurses for a dotted key.
 constexpr std::size_t largest_settings_file = std::size_t{16} << 10U;
 
-enum class SettingKind : std::uint8_t { plain, path, patterns };
+enum class SettingKind : std::uint8_t { plain, path, patterns, secret };
 
 struct SettingKey {
   std::string_view name;
@@ -39,6 +39,14 @@ constexpr auto setting_keys = std::to_array<SettingKey>({
     {"max_size"},
     {"nvcc", SettingKind::path},
     {"plumbing", SettingKind::patterns},
+    {"remote", SettingKind::secret},
+    {"remote_ca", SettingKind::path},
+    {"remote_key", SettingKind::secret},
+    {"remote_key_file", SettingKind::path},
+    {"remote_pause"},
+    {"remote_read_only"},
+    {"remote_timeout"},
+    {"remote_token", SettingKind::secret},
     {"shared_calls"},
     {"snapshot_idle"},
     {"snapshot_memory"},
@@ -94,11 +102,11 @@ class SettingsReader {
     }
   }
 
-  // read_settings knows which values make sense, and its complaints start with the variable.
+  // read_settings knows which values it would ignore, and its complaints start with the variable.
   FileSettings finish() && {
     for (const std::string& complaint : read_settings(result_.variables).complaints) {
       const auto place = places_.find(complaint.substr(0, complaint.find_first_of("= ")));
-      if (place == places_.end()) continue;
+      if (place == places_.end() || !contains(complaint, " is ignored")) continue;
       result_.variables.unset(place->first);
       complain(place->second + complaint.substr(place->first.size()));
     }
@@ -133,6 +141,15 @@ class SettingsReader {
   FileSettings result_;
 };
 
+// toml++ quotes what it could not read, which may be part of a password.
+std::string_view describe_toml_error(const toml::parse_error& error, std::string_view text) {
+  std::string_view line;
+  for (auto number = error.source().begin.line; number > 0; --number) line = take_line(text);
+  return contains(line, "remote") || contains(line, "token") || contains(line, "key")
+             ? "Is the value in quotes, and given once?"
+             : error.description();
+}
+
 std::string own_variable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
@@ -151,8 +168,14 @@ FileSettings parse_settings(std::string_view text, const std::string& path,
   } catch (const toml::parse_error& error) {
     return {{},
             {printable(fmt::format("{}:{}: the file is ignored, since it is not TOML. {}", path,
-                                   error.source().begin.line, error.description()))}};
+                                   error.source().begin.line, describe_toml_error(error, text)))}};
   }
+}
+
+bool holds_a_secret(std::string_view variable) {
+  return std::any_of(setting_keys.begin(), setting_keys.end(), [&](const SettingKey& key) {
+    return key.kind == SettingKind::secret && variable_for_key(key.name) == variable;
+  });
 }
 
 // Every cache hit comes here, so the environment is not copied, and an absent file costs one call.

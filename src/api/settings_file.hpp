@@ -18,6 +18,8 @@ struct FileSettings {
 FileSettings parse_settings(std::string_view text, const std::string& path,
                             const std::string& home);
 
+bool holds_a_secret(std::string_view variable);
+
 // The variables that this process's files give and its environment lacks.
 FileSettings read_settings_files();
 

@@ -244,7 +244,7 @@ Result<> run_on_slurm(std::vector<BatchJob> jobs, const SlurmRequest& request,
   }
 
   JobArray array(request.environment);
-  const auto submitted = [&]() -> Result<> {
+  auto submitted = [&]() -> Result<> {
     TRY(make_folders(folder, 0700));
     for (const TaskFiles& task : tasks) TRY(task.create());
     return array.submit(sbatch_arguments(request, folder, tasks.size()));
