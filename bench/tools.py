@@ -15,6 +15,7 @@ TILEGEN = ROOT / "bench/tilegen"
 TILELANG_PYTHON = TOOLS / "tilelang/bin/python"
 TILELANG_2025 = TOOLS / "tilelang-2025"
 PEERS = TOOLS / "peers/bin"
+BUILD_WHEELS = TOOLS / "build-wheels"
 CUTILE = TOOLS / "cutile"
 TILEIRAS = TOOLS / "cuda-newest/nvidia/cu13/bin/tileiras"
 OLDER_TILEIRAS = TOOLS / "tileiras-13.2/nvidia/cu13/bin/tileiras"
@@ -54,4 +55,5 @@ def clean_environment(nvcc: Path) -> dict[str, str]:
         variables.pop(name, None)
     variables["PATH"] = f"{nvcc.parent}:{variables['PATH']}"
     variables["CUDA_HOME"] = str(nvcc.parent.parent)
+    variables["CUKILN_SETTINGS"] = os.devnull
     return variables

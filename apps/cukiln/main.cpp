@@ -7,6 +7,7 @@
 #include "launcher.hpp"
 #include "profile/gathering.hpp"
 #include "profile_commands.hpp"
+#include "startup.hpp"
 #include "terminal.hpp"
 #include "tile_commands.hpp"
 
@@ -19,6 +20,7 @@ bool names_a_compiler(const std::string& word) {
 
 // A compile comes first, since a cache hit has no time for setting up the other commands.
 int dispatch(const Words& words) {
+  prepare_environment(words);
   if (!words.empty() && base_name(words[0]) == "nvcc")
     return launch("nvcc", {words.begin() + 1, words.end()});
   if (!words.empty() && base_name(words[0]) == "tileiras")

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "api/settings_file.hpp"
 #include "base/fork_safe_mutex.hpp"
 
 namespace cukiln {
@@ -38,6 +39,8 @@ Failure failure_of(const Error& error) {
 
 KernelTools current_tools() {
   Environment environment = Environment::current();
+  const FileSettings from_files = read_settings_files();
+  for (const auto& [name, value] : from_files.variables.variables()) environment.set(name, value);
   // make's jobserver is known by descriptor numbers, which this process may have reused.
   environment.unset("MAKEFLAGS");
   {
