@@ -14,6 +14,14 @@ from bench import tools
 FLAGS = f"-std=c++17 -I{INCLUDE}"
 HOPPER = "-gencode=arch=compute_90a,code=sm_90a"
 MODES = KERNELS / "trace_modes.cu"
+MODES_REGIONS = {"whole", "round", "in flight", "even", "odd"}
+
+
+def code_in_cubin(lab):
+    lab.env["PATH"] += f":{tools.TOOLKITS['newest'].parent}"
+    run = lab.command("trace --cubin a.cubin --json -")
+    assert run.status == 0, run.err
+    return json.loads(run.out)["code"]
 
 
 def compile_soon(lab, arguments):
@@ -35,13 +43,12 @@ def test_switched_off_it_leaves_no_code(lab):
 
 
 def test_each_regions_code_is_found_in_the_cubin(lab):
-    lab.env["PATH"] += f":{tools.TOOLKITS['newest'].parent}"
     run = compile_soon(lab, f"-cubin -arch=sm_90 -Xptxas=-v {MODES} -o a.cubin")
     assert run.err.count(" 0 bytes stack frame") == 4
-    code = json.loads(lab.command("trace --cubin a.cubin --json -").out)["code"]
+    code = code_in_cubin(lab)
     for function in ("every", "ring", "sampled"):
         regions = {one["region"]: one for one in code if one["function"] == function}
-        assert set(regions) == {"whole", "round", "in flight", "even", "odd"}
+        assert set(regions) == MODES_REGIONS
         assert (
             regions["round"]["opcodes"]["MUFU"] == regions["round"]["memory"]["global_loads"] == 1
         )
@@ -52,7 +59,6 @@ def test_each_regions_code_is_found_in_the_cubin(lab):
 
 @pytest.mark.full
 def test_spills_are_listed(lab):
-    lab.env["PATH"] += f":{tools.TOOLKITS['newest'].parent}"
     lab.write(
         "a.cu",
         (EXAMPLES / "sgemm.cuh")
@@ -61,7 +67,7 @@ def test_spills_are_listed(lab):
         + "template void Sgemm::launch<cukiln::trace::Recorder>(cukiln::trace::Buffer) const;",
     )
     compile_soon(lab, f"-cubin -arch=sm_90 -I{EXAMPLES} a.cu")
-    code = json.loads(lab.command("trace --cubin a.cubin --json -").out)["code"]
+    code = code_in_cubin(lab)
     regions = {one["region"]: one for one in code}
     assert regions["multiply"]["opcodes"]["FFMA"] > 200 and len(regions) == 5
     assert regions["whole kernel"]["memory"]["local_loads"] > 0
@@ -98,10 +104,13 @@ def test_nvrtc_needs_no_other_header(lab):
     ctypes.CDLL(str(next(library.parent.glob("libnvrtc-builtins.so.*"))))
     nvrtc, program = ctypes.CDLL(str(library)), ctypes.c_void_p()
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), MODES.read_bytes(), b"a.cu", 0, None, None)
-    options = (ctypes.c_char_p * 3)(*f"{FLAGS} -arch=compute_90".encode().split())
-    status, log = nvrtc.nvrtcCompileProgram(program, 3, options), ctypes.create_string_buffer(10**6)
-    nvrtc.nvrtcGetProgramLog(program, log)
-    assert (status, log.value) == (0, b"")
+    options = (ctypes.c_char_p * 3)(*f"{FLAGS} -arch=sm_90".encode().split())
+    status, out = nvrtc.nvrtcCompileProgram(program, 3, options), ctypes.create_string_buffer(10**6)
+    nvrtc.nvrtcGetProgramLog(program, out)
+    assert (status, out.value) == (0, b"")
+    nvrtc.nvrtcGetCUBIN(program, out)
+    lab.write("a.cubin", out.raw)
+    assert {one["region"] for one in code_in_cubin(lab)} == MODES_REGIONS
 
 
 @pytest.mark.sampled

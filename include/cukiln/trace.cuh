@@ -32,18 +32,27 @@ struct Start {
 #define CUKILN_TRACE_FIRST_SITE 0
 #endif
 
-#define CUKILN_TRACE_TEXT_(word) #word
-#define CUKILN_TRACE_TEXT(word) CUKILN_TRACE_TEXT_(word)
 #define CUKILN_TRACE_JOIN_(left, right) left##right
 #define CUKILN_TRACE_JOIN(left, right) CUKILN_TRACE_JOIN_(left, right)
 #define CUKILN_TRACE_FOURTH(first, second, third, fourth, ...) fourth
 
+#ifdef __CUDACC_RTC__
+#define CUKILN_TRACE_NEXT __LINE__
+#define CUKILN_TRACE_INDEX(index, tag) ::cukiln::trace::detail::FreeIndex<tag>::value
+#else
+#define CUKILN_TRACE_NEXT __COUNTER__
+#define CUKILN_TRACE_INDEX(index, tag) (index)
+#endif
+
+#define CUKILN_TRACE_TAG(name, kind, has_value) \
+  ::cukiln::trace::layout::tag_of(name, ::cukiln::trace::layout::Kind::kind, has_value)
 // What follows the name's end is for `cukiln trace --cubin`.
-#define CUKILN_TRACE_SITE(index, name, kind, has_value)                                           \
-  ::cukiln::trace::detail::Site<(index) + CUKILN_TRACE_FIRST_SITE, sizeof(name),                  \
-                                ::cukiln::trace::layout::tag_of(                                  \
-                                    name, ::cukiln::trace::layout::Kind::kind, has_value)> {      \
-    name "\0cukiln site " CUKILN_TRACE_TEXT(index) "+" CUKILN_TRACE_TEXT(CUKILN_TRACE_FIRST_SITE) \
+#define CUKILN_TRACE_SITE(index, name, kind, has_value)                                       \
+  ::cukiln::trace::detail::Site<CUKILN_TRACE_INDEX(index,                                     \
+                                                   CUKILN_TRACE_TAG(name, kind, has_value)) + \
+                                    CUKILN_TRACE_FIRST_SITE,                                  \
+                                sizeof(name), CUKILN_TRACE_TAG(name, kind, has_value)> {      \
+    name "\0cukiln site"                                                                      \
   }
 
 #define CUKILN_TRACE_SPAN_2(index, recorder, name)    \
@@ -67,17 +76,17 @@ struct Start {
 // (recorder, "name"[, value]): a span from here to the end of the scope.
 #define CUKILN_TRACE_SPAN(...)                                                 \
   CUKILN_TRACE_FOURTH(__VA_ARGS__, CUKILN_TRACE_SPAN_3, CUKILN_TRACE_SPAN_2, ) \
-  (__COUNTER__, __VA_ARGS__)
+  (CUKILN_TRACE_NEXT, __VA_ARGS__)
 // (recorder, "name"[, value]): one instant.
 #define CUKILN_TRACE_MARK(...)                                                 \
   CUKILN_TRACE_FOURTH(__VA_ARGS__, CUKILN_TRACE_MARK_3, CUKILN_TRACE_MARK_2, ) \
-  (__COUNTER__, __VA_ARGS__)
+  (CUKILN_TRACE_NEXT, __VA_ARGS__)
 // (recorder, "name", start[, value]): ends what `recorder.begin()` began.
 #define CUKILN_TRACE_END(recorder, ...)                                      \
   CUKILN_TRACE_FOURTH(__VA_ARGS__, CUKILN_TRACE_END_3, CUKILN_TRACE_END_2, ) \
-  (__COUNTER__, recorder, __VA_ARGS__)
+  (CUKILN_TRACE_NEXT, recorder, __VA_ARGS__)
 // Says what this warp does in a warp-specialised kernel.
-#define CUKILN_TRACE_ROLE(recorder, name) CUKILN_TRACE_ROLE_2(__COUNTER__, recorder, name)
+#define CUKILN_TRACE_ROLE(recorder, name) CUKILN_TRACE_ROLE_2(CUKILN_TRACE_NEXT, recorder, name)
 
 #else
 

@@ -162,30 +162,30 @@ std::map<std::uint32_t, std::set<std::pair<std::size_t, std::size_t>>> find_site
   return sites;
 }
 
-// A name is followed by its site's index. Where it starts, and whether this function uses it, is
-// told by its tag, which the function has as a constant.
+// A name is followed by a marker. Where it starts, and whether this function uses it at which site,
+// is told by its tag, which the function has as a constant.
 std::map<std::uint32_t, std::string> site_names(std::string_view cubin, const Code& code) {
-  constexpr std::string_view marker{"\0cukiln site ", 13};
+  constexpr std::string_view marker{"\0cukiln site", 12};
   std::set<std::uint32_t> constants;
   for (const SassInstruction& instruction : code) {
     for (const std::string& operand : instruction.operands)
       constants.insert(immediate_in(operand).value_or(0));
   }
   std::map<std::uint32_t, std::string> names;
+  const auto look_for = [&](const std::string& name, std::uint32_t tag) {
+    for (std::uint32_t site = 1; site <= layout::last_named_site; ++site) {
+      if (constants.contains(layout::tag_at(site, tag))) names[site] = name;
+    }
+  };
   for (auto at = cubin.find(marker); at != std::string_view::npos;
        at = cubin.find(marker, at + 1)) {
-    const std::string_view rest = cubin.substr(at + marker.size(), 24);
-    std::uint32_t index = 0;
-    for (const std::string& term : split(rest.substr(0, rest.find('\0')), '+'))
-      index += parse_number<std::uint32_t>(term).value_or(0);
     for (std::size_t size = 1;
          size <= std::min<std::size_t>(at, layout::Name::longest) && cubin[at - size] != 0;
          ++size) {
       const std::string name(cubin.substr(at - size, size));
       for (const auto kind : {trace::Kind::span, trace::Kind::asynchronous}) {
-        if (constants.contains(layout::tag_of(name.c_str(), kind, false)) ||
-            constants.contains(layout::tag_of(name.c_str(), kind, true)))
-          names[layout::site_number(index)] = name;
+        for (const bool has_value : {false, true})
+          look_for(name, layout::tag_of(name.c_str(), kind, has_value));
       }
     }
   }

@@ -5,23 +5,6 @@
 
 namespace cukiln::trace::detail {
 
-template <U32 Number>
-struct Constant {
-  static constexpr U32 value = Number;
-};
-
-// Calls `action` with each number from First to Last as a type. A loop would index at run time
-// until it is unrolled, which is too late to keep the fields in registers.
-template <U32 First, U32 Last, class Action>
-CUKILN_TRACE_INLINE void for_each_number(const Action& action) {
-  if constexpr (First == Last) {
-    action(Constant<First>{});
-  } else {
-    for_each_number<First, (First + Last) / 2>(action);
-    for_each_number<(First + Last) / 2 + 1, Last>(action);
-  }
-}
-
 // What one lane has recorded at one site.
 template <bool IsStatistics>
 struct Counts {

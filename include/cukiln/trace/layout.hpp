@@ -131,12 +131,14 @@ CUKILN_TRACE_SHARED U64 extension(U32 flags, U64 record, U32 data) {
   return U64{~payload_mask | flags | check | data >> payload_bits} << 32U | (~payload_mask | data);
 }
 
-// A site in 32 bits: its name's FNV-1a hash, then a one, whether it has a value, and its kind.
+// A site in 32 bits: 22 of its name's FNV-1a hash, 6 for its number, a one, whether it has a value,
+// and its kind.
 CUKILN_TRACE_SHARED U32 tag_of(const char* text, Kind kind, bool has_value) {
   U32 hash = 2166136261U;
   for (; *text != 0; ++text) hash = (hash ^ static_cast<unsigned char>(*text)) * 16777619U;
-  return (hash & ~15U) | 8U | (has_value ? 4U : 0U) | static_cast<U32>(kind);
+  return (hash & ~1023U) | 8U | (has_value ? 4U : 0U) | static_cast<U32>(kind);
 }
+CUKILN_TRACE_SHARED U32 tag_at(U32 site, U32 tag) { return tag | site << 4U; }
 CUKILN_TRACE_SHARED Kind kind_of(U32 tag) { return static_cast<Kind>(tag & 3U); }
 CUKILN_TRACE_SHARED bool has_value(U32 tag) { return (tag & 4U) != 0; }
 CUKILN_TRACE_SHARED U32 home_of(U32 tag) { return tag >> 24U; }

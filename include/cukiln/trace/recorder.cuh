@@ -10,7 +10,7 @@ template <U32 Index, U32 Size, U32 Tag>
 struct Site {
   static_assert(Size > 1 && Size <= layout::Name::longest + 1, "a name has 1 to 119 bytes");
   static constexpr U32 number = layout::site_number(Index);
-  static constexpr U32 tag = Tag;
+  static constexpr U32 tag = layout::tag_at(number, Tag);
 #ifdef __CUDACC_RDC__
   static constexpr bool may_clash = true;
 #else
@@ -19,6 +19,26 @@ struct Site {
   static constexpr bool has_value = layout::has_value(Tag);
   const char* text;
 };
+
+#ifdef __CUDACC_RTC__
+// NVRTC has no __COUNTER__. Each name takes the first index whose friend is not yet defined.
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1301  // The friend is meant to be no template.
+template <U32 Index>
+struct IndexFlag {
+  friend __device__ constexpr bool is_taken(IndexFlag);
+};
+
+template <U32 Tag, U32 Index = 0, bool = true>
+struct FreeIndex {
+  friend __device__ constexpr bool is_taken(IndexFlag<Index>) { return true; }
+  static constexpr U32 value = Index;
+};
+
+template <U32 Tag, U32 Index>
+struct FreeIndex<Tag, Index, is_taken(IndexFlag<Index>{})> : FreeIndex<Tag, Index + 1> {};
+#pragma nv_diagnostic pop
+#endif
 
 CUKILN_TRACE_INLINE void publish_name(layout::BufferHeader& buffer, U32 tag, U64 text) {
 #ifdef __CUDA_ARCH__
@@ -130,11 +150,15 @@ class BasicRecorder {
     known.text = reinterpret_cast<U64>(site.text);
   }
 
-  template <class Action>
+  // A loop would index at run time until it is unrolled, too late to keep the fields in registers.
+  template <U32 First = 1, U32 Last = layout::last_named_site, class Action>
   CUKILN_TRACE_INLINE void for_each_site(const Action& action) const {
-    for_each_number<1, layout::last_named_site>([&](auto site) {
-      if (counts_[site.value].count != 0) action(site.value);
-    });
+    if constexpr (First < Last) {
+      for_each_site<First, (First + Last) / 2>(action);
+      for_each_site<(First + Last) / 2 + 1, Last>(action);
+    } else if (counts_[First].count != 0) {
+      action(First);
+    }
   }
 
   CUKILN_TRACE_INLINE void publish() const {
