@@ -13,7 +13,7 @@
 
 namespace ikp = intra_kernel_profiler::trace;
 using Buffer = ikp::GlobalBuffer;
-constexpr unsigned events_in_a_warp = 2048;
+constexpr unsigned events_in_a_warp = 4096;
 
 template <int Warps>
 struct Recorder {
@@ -58,7 +58,7 @@ template <int Warps>
 using Recorder = cukiln::trace::RECORDER;
 
 struct Tracer {
-  Tracer(dim3 grid, unsigned threads) : session({cukiln::trace::warps_in(grid, threads), 1024}) {}
+  Tracer(dim3 grid, unsigned threads) : session({cukiln::trace::warps_in(grid, threads), 2048}) {}
   Buffer buffer() { return session.buffer(); }
   void save(const std::string& path) { session.save(path); }
 
@@ -143,6 +143,9 @@ double microseconds_for(const Gemm& gemm) {
     check(cudaEventElapsedTime(&milliseconds, start, end));
     return 1000.0 * milliseconds;
   });
+#ifndef IKP
+  check(tracer.session.read().dropped() == 0 ? cudaSuccess : cudaErrorAssert);
+#endif
   check(gemm.product.is_right() ? cudaSuccess : cudaErrorAssert);
   return time;
 }

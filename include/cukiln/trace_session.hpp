@@ -21,6 +21,7 @@ class Session {
  public:
   explicit Session(const Options& options)
       : empty_(empty_buffer(options)), memory_(nullptr, cudaFree) {
+    check(cudaGetDevice(&device_), "find a device for");
     void* memory = nullptr;
     check(cudaMalloc(&memory, empty_.bytes),
           "allocate " + std::to_string(empty_.bytes) +
@@ -33,6 +34,7 @@ class Session {
 
   // Waits for the device, and forgets all launches.
   void reset() {
+    const OnDevice here(device_);
     check(cudaDeviceSynchronize(), "wait for the kernels that use");
     check(cudaMemset(memory_.get(), 0, empty_.bytes), "clear");
     check(cudaMemcpy(memory_.get(), empty_.head.data(), empty_.head.size(), cudaMemcpyHostToDevice),
@@ -43,6 +45,7 @@ class Session {
 
   // Waits for the device, and decodes all launches since the last reset.
   [[nodiscard]] Trace read() const {
+    const OnDevice here(device_);
     check(cudaDeviceSynchronize(), "wait for the kernels that use");
     const auto header = std::make_unique<layout::BufferHeader>();
     check(cudaMemcpy(header.get(), memory_.get(), sizeof *header, cudaMemcpyDeviceToHost), "read");
@@ -73,6 +76,20 @@ class Session {
   // Unlike a vector, it is not filled with zeros first.
   using Bytes = std::unique_ptr<char[]>;  // NOLINT(modernize-avoid-c-arrays)
 
+  class OnDevice {
+   public:
+    explicit OnDevice(int device) {
+      cudaGetDevice(&before_);
+      check(cudaSetDevice(device), "choose the device of");
+    }
+    OnDevice(const OnDevice&) = delete;
+    OnDevice& operator=(const OnDevice&) = delete;
+    ~OnDevice() { cudaSetDevice(before_); }
+
+   private:
+    int before_ = 0;
+  };
+
   static void check(cudaError_t status, const std::string& action) {
     if (status == cudaSuccess) return;
     cudaGetLastError();
@@ -95,6 +112,7 @@ class Session {
     return bytes;
   }
 
+  int device_ = 0;
   EmptyBuffer empty_;
   std::unique_ptr<void, cudaError_t (*)(void*)> memory_;
 };

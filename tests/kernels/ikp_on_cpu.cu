@@ -22,6 +22,8 @@ cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t fro
   return cudaSuccess;
 }
 cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
+cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
+cudaError_t cudaSetDevice(int) { return cudaSuccess; }
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t) { return "out of memory"; }
 
@@ -54,6 +56,10 @@ int main(int, char** words) try {
   intra_kernel_profiler::trace::HostSession session;
   session.set_region_names({"a \"body\"", "a body"});
   session.init(256, blocks, 32);
+  const auto buffer = session.global_buffer();
+  const bool is_on = buffer.events;
+  if (!is_on || !buffer.counters || buffer.events == nullptr || buffer.events != buffer.counters)
+    return 1;
   gridDim.x = blocks;
   for (unsigned block = 0; block < blocks; ++block)
     run_block(block, std::atoi(words[2]), session.global_buffer().events.memory());

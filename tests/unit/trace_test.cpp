@@ -101,22 +101,13 @@ void check_overflow(bool diverges, bool is_exact) {
   RC_ASSERT(run.trace.dropped() == 0 || warns_of(run.trace, "would do") ||
             warns_of(run.trace, "CAREFUL"));
   const auto kept = spans_in(run.trace);
-  const auto has = [](const std::multiset<Seen>& spans, const Seen& span) {
-    // A value may be lost where its record is kept.
-    const auto& [name, start, duration, value] = span;
-    const auto found = spans.lower_bound({name, start, duration, 0});
-    return found != spans.end() &&
-           std::tie(std::get<0>(*found), std::get<1>(*found), std::get<2>(*found)) ==
-               std::tie(name, start, duration) &&
-           (value == 0 || std::get<3>(*found) == 0 || std::get<3>(*found) == value);
-  };
-  for (const Seen& span : kept) RC_ASSERT(has(run.expected, span));
+  for (const Seen& span : kept) RC_ASSERT(run.expected.contains(span));
   if (!is_exact) return;
   for (const Seen& span : run.expected) {
     const auto inside = kept.lower_bound({"inner", std::get<1>(span) + 1, 0, 0});
     const bool encloses = inside != kept.end() && std::get<0>(*inside) == "inner" &&
                           std::get<1>(*inside) < std::get<1>(span) + std::get<2>(span);
-    RC_ASSERT(!encloses || has(kept, span));
+    RC_ASSERT(!encloses || kept.contains(span));
   }
   const RandomKernel<Recorder> roomy(choices, run.trace.losses.needed_capacity, diverges);
   RC_ASSERT(spans_in(roomy.trace) == roomy.expected);
@@ -335,32 +326,78 @@ RC_GTEST_PROP(NumberedRecorder, PairsNestedCrossedAndRecursiveSpans, ()) {
   check_numbered_steps<true>();
 }
 
-TEST(NumberedRecorder, KeepsTheOuterSpanOfALongLoopAfterItsFirstLaneLeaves) {
-  for (const unsigned leaving : {0, 1}) {
-    EmulatedBuffer buffer({1, 65536});
-    {
-      EmulatedWarp<detail::NumberedRecorder<>> warp;
-      const auto step = [&](auto number, layout::Step kind) {
-        warp.run(all_lanes, [&](auto& recorder) {
-          recorder.template record<number.value>(buffer.buffer().memory, number.value, kind);
-        });
-      };
-      step(detail::Constant<1>{}, layout::Step::begin);
-      // Each end shares its tick with the next begin.
-      for (int i = 0; i < 100'000; ++i) {
-        if (i == 99'990) warp.leave(leaving);
-        step(detail::Constant<0>{}, layout::Step::begin);
-        pass_nanoseconds(32);
-        step(detail::Constant<0>{}, layout::Step::end);
-      }
-      step(detail::Constant<1>{}, layout::Step::end);
+struct NumberedWarp : EmulatedWarp<detail::NumberedRecorder<>> {
+  explicit NumberedWarp(EmulatedBuffer& buffer) : memory(buffer.buffer().memory) {}
+
+  template <int Known>
+  void step(layout::Step kind, unsigned lanes = all_lanes, unsigned number = Known) {
+    run(lanes, [&](auto& recorder) { recorder.template record<Known>(memory, number, kind); });
+  }
+
+  // Each end shares its tick with the next begin.
+  void loop(int rounds, std::int64_t time = 32, unsigned beginning = all_lanes,
+            unsigned ending = all_lanes) {
+    for (int i = 0; i < rounds; ++i) {
+      step<0>(layout::Step::begin, beginning);
+      pass_nanoseconds(time);
+      step<0>(layout::Step::end, ending);
     }
-    const Trace trace = buffer.read();
-    const auto durations = durations_by_region(trace);
-    EXPECT_EQ(durations.at(0).size() + trace.regions[0].dropped, 100'000);
-    EXPECT_EQ(std::count(durations[0].begin(), durations[0].end(), 32), durations[0].size());
-    EXPECT_EQ(durations.at(1), std::vector<std::int64_t>{3'200'000});
-    EXPECT_EQ(trace.recorded(), 100'001);
+  }
+
+  void* memory;
+};
+
+template <class Kernel>
+Trace numbered_trace(unsigned capacity, const Kernel& kernel) {
+  EmulatedBuffer buffer({1, capacity});
+  {
+    NumberedWarp warp(buffer);
+    warp.step<1>(layout::Step::begin);
+    kernel(warp);
+    warp.step<1>(layout::Step::end);
+  }
+  return buffer.read();
+}
+
+TEST(NumberedRecorder, KeepsTheOuterSpanOfALongLoop) {
+  const Trace trace = numbered_trace(65536, [](NumberedWarp& warp) {
+    warp.step<1>(layout::Step::begin);
+    warp.loop(100'000);
+    warp.step<1>(layout::Step::end);
+    pass_nanoseconds(32);
+  });
+  const auto durations = durations_by_region(trace);
+  EXPECT_EQ(durations.at(0).size() + trace.regions[0].dropped, 100'000);
+  EXPECT_EQ(std::count(durations[0].begin(), durations[0].end(), 32), durations[0].size());
+  EXPECT_EQ(durations.at(1), std::vector<std::int64_t>{3'200'032});
+  EXPECT_EQ(trace.recorded(), 100'002);
+}
+
+TEST(NumberedRecorder, LanesMayLeaveOrSkipAStep) {
+  const Trace trace = numbered_trace(1024, [](NumberedWarp& warp) {
+    for (unsigned lane = 0; lane < 3; ++lane) {
+      warp.loop(30);
+      warp.leave(1U << lane);
+    }
+    warp.loop(10);
+  });
+  EXPECT_EQ(std::tuple(trace.kept(), warnings(trace)), std::tuple(101, std::vector<std::string>()));
+  for (const unsigned beginning : {1U, all_lanes}) {
+    const Trace guarded = numbered_trace(
+        1024, [&](NumberedWarp& warp) { warp.loop(100, 32, beginning, beginning ^ 0b1110U); });
+    EXPECT_EQ(std::tuple(guarded.kept(), warnings(guarded)),
+              std::tuple(101, std::vector<std::string>()));
+  }
+}
+
+TEST(NumberedRecorder, LongCrossedSpansAreNotSilentlyShort) {
+  for (const unsigned capacity : {128, 1024}) {
+    const Trace trace = numbered_trace(capacity, [](NumberedWarp& warp) {
+      for (const unsigned number : {2, 3}) warp.step<-1>(layout::Step::begin, all_lanes, number);
+      warp.loop(300, one_second / 100);
+      for (const unsigned number : {2, 3}) warp.step<-1>(layout::Step::end, all_lanes, number);
+    });
+    EXPECT_TRUE(warns_of(trace, "inferred"));
   }
 }
 

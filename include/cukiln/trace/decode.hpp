@@ -127,6 +127,11 @@ class BufferDecoder {
     struct Rate {
       double cycles = 0;
       double nanoseconds = 0;
+      U64 first = ~U64{0};
+      U64 last = 0;
+
+      // With less, a 32 ns step of the shared timer is over 2% of what was measured.
+      [[nodiscard]] bool is_sound() const { return nanoseconds >= 1600 && last - first >= 1600; }
     };
     std::vector<Rate> rates(trace_.launches.size() + 1);  // The last is of all.
     U64 first = ~U64{0};
@@ -152,15 +157,14 @@ class BufferDecoder {
       for (Rate* rate : {&rates[warp.launch], &rates.back()}) {
         rate->cycles += difference(one.finish.cycles, one.start.cycles);
         rate->nanoseconds += difference(one.finish.nanoseconds, one.start.nanoseconds);
+        rate->first = std::min(rate->first, one.start.nanoseconds);
+        rate->last = std::max(rate->last, one.finish.nanoseconds);
       }
     }
-    // With less than this, a step of the shared timer is over 2% of what was measured.
-    constexpr double enough_nanoseconds = 1600;
     std::vector<double> periods;
     for (std::size_t launch = 0; launch < trace_.launches.size(); ++launch) {
-      const Rate& rate =
-          rates[launch].nanoseconds >= enough_nanoseconds ? rates[launch] : rates.back();
-      note(rate.nanoseconds < enough_nanoseconds,
+      const Rate& rate = rates[launch].is_sound() ? rates[launch] : rates.back();
+      note(!rate.is_sound(),
            "The kernel was too short to measure its clock well, so times are rough. Trace more "
            "launches.");
       periods.push_back(rate.nanoseconds > 0 && rate.cycles > 0 ? rate.nanoseconds / rate.cycles

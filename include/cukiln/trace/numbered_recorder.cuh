@@ -35,7 +35,9 @@ class NumberedRecorder {
   NumberedRecorder(const NumberedRecorder&) = delete;
   NumberedRecorder& operator=(const NumberedRecorder&) = delete;
 
+  // Other lanes leave their open spans out, since those that stay write to the same words.
   CUKILN_TRACE_INLINE ~NumberedRecorder() {
+    is_elected_ = slot_.elect() && !slot_.is_stray();
     for_each_number<0, fixed_numbers - 1>([&](auto number) {
       const Fixed& fixed = fixed_[number.value];
       if (fixed.depth != 0) put_step(layout::Step::begin, number.value, fixed.begin, gpu::cycles());
@@ -53,6 +55,8 @@ class NumberedRecorder {
   CUKILN_TRACE_INLINE void record(void* memory, U32 number, layout::Step step) {
     if (!has_claimed_) slot_.claim(memory, 1, true);
     has_claimed_ = true;
+    // Before lanes part over their own state, which differs if one has recorded alone.
+    is_elected_ = slot_.elect();
     const U64 now = gpu::cycles();
     if (step == layout::Step::mark) {
       put_step(step, number, now, now);
@@ -126,10 +130,10 @@ class NumberedRecorder {
     });
     if (is_held && top.number == number) {
       const bool is_large = number >= fixed_numbers;
-      const bool is_elected = put<true>({is_large ? layout::numbered_site : number + 1, top.begin,
-                                         now, is_large, value_of(layout::Step::span, number)},
-                                        counts_[layout::numbered_site]);
-      if (is_large && is_elected) ++extra_words_;
+      put<true>({is_large ? layout::numbered_site : number + 1, top.begin, now, is_large,
+                 value_of(layout::Step::span, number)},
+                counts_[layout::numbered_site]);
+      if (is_large && is_elected_) ++extra_words_;
       return;
     }
     if (is_held) put_step(layout::Step::begin, top.number, top.begin, now);
@@ -143,24 +147,24 @@ class NumberedRecorder {
   // A span counts once, at its begin.
   CUKILN_TRACE_INLINE void put_step(layout::Step step, U32 number, U64 time, U64 now) {
     Counts<false> counted;
-    if (!put<true>({layout::numbered_site, time, now, true, value_of(step, number)}, counted))
-      return;
+    put<true>({layout::numbered_site, time, now, true, value_of(step, number)}, counted);
+    counts_[layout::numbered_site].wraps += counted.wraps;
+    if (!is_elected_) return;
     const bool ends = step == layout::Step::end;
     counts_[layout::numbered_site].count += ends ? 0 : 1;
     extra_words_ += ends ? 2 + U32{IsCareful} : 1;
   }
 
   template <bool MayHaveValue>
-  CUKILN_TRACE_INLINE bool put(const Event& event, Counts<false>& counts) {
-    const bool is_elected = slot_.elect();
-    slot_.template put<MayHaveValue>(is_elected, slot_.take(is_elected, event.has_value), event,
+  CUKILN_TRACE_INLINE void put(const Event& event, Counts<false>& counts) {
+    slot_.template put<MayHaveValue>(is_elected_, slot_.take(is_elected_, event.has_value), event,
                                      counts.count);
     counts.wraps += layout::epoch_of(event.end) - layout::epoch_of(event.begin);
-    return is_elected;
   }
 
   Slot<true, IsCareful> slot_;
   bool has_claimed_ = false;
+  bool is_elected_ = false;  // For the event at hand.
   U32 depth_ = 0;
   U32 extra_words_ = 0;
   Held held_[held_spans];

@@ -94,7 +94,9 @@ class SlotRecords {
       } else {
         extend(record, word, word_at(index + 2), 0);
       }
-      if (site != layout::numbered_site || record.has_value) records_.push_back(record);
+      const bool needs_value =
+          site == layout::numbered_site || layout::has_value(header_.tallies[site].tag);
+      if (record.has_value || !needs_value) records_.push_back(record);
     }
   }
 
@@ -158,6 +160,8 @@ class SlotRecords {
                                   : wraps / stored - static_cast<double>(length(record)) / epoch;
       result.push_back(std::llround(std::max(each, 0.0)));
       is_uncertain_ |= stored > 1 && (has_all ? each > 0 : result.back() > 0);
+      // Regions share this tally, so one long span may hide among many short ones.
+      is_uncertain_ |= site == layout::numbered_site && !has_all && wraps > 0;
     }
     return result;
   }

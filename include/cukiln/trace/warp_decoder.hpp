@@ -111,12 +111,13 @@ class WarpDecoder {
       }
       kept[record.site] += is_numbered && step == layout::Step::end ? 0 : 1;
     }
-    if (!steps.empty()) pair_up(steps, first);
+    if (!steps.empty()) pair_up(steps, first, words_needed(header) <= buffer_.capacity);
     settle(header, keys, kept);
   }
 
-  // A region that has single steps is paired anew, its whole spans too.
-  void pair_up(const std::vector<std::pair<std::size_t, Step>>& singles, std::size_t first) {
+  // A region that has single steps is paired anew, its whole spans too unless steps were lost.
+  void pair_up(const std::vector<std::pair<std::size_t, Step>>& singles, std::size_t first,
+               bool has_all) {
     std::set<U32> regions;
     for (const auto& [place, step] : singles) regions.insert(step.region);
     const std::vector<Span> spans(warp_.spans.begin() + static_cast<std::ptrdiff_t>(first),
@@ -136,7 +137,7 @@ class WarpDecoder {
         if (!step.begins || ended.count({step.region, step.time}) == 0) steps.push_back(step);
       }
       if (i == spans.size()) break;
-      if (regions.count(spans[i].region) == 0) {
+      if (!has_all || regions.count(spans[i].region) == 0) {
         warp_.spans.push_back(spans[i]);
       } else {
         steps.push_back({spans[i].start, spans[i].region, true});

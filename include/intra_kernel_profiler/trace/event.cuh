@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include <cukiln/trace/buffer.hpp>
 
@@ -33,12 +34,15 @@ class BufferHandle {
       : buffer_(buffer) {}
 
   __host__ __device__ constexpr void* memory() const { return buffer_.memory; }
-  __host__ __device__ constexpr explicit operator bool() const { return memory() != nullptr; }
-  __host__ __device__ constexpr bool operator==(std::nullptr_t) const {
-    return memory() == nullptr;
-  }
-  __host__ __device__ constexpr bool operator!=(std::nullptr_t) const {
+  template <class T, std::enable_if_t<std::is_same_v<T, bool>, int> = 0>
+  __host__ __device__ constexpr operator T() const {
     return memory() != nullptr;
+  }
+  friend __host__ __device__ constexpr bool operator==(BufferHandle left, BufferHandle right) {
+    return left.memory() == right.memory();
+  }
+  friend __host__ __device__ constexpr bool operator!=(BufferHandle left, BufferHandle right) {
+    return !(left == right);
   }
 
   template <class T>
