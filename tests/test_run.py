@@ -1,5 +1,8 @@
 """`cukiln run` with programs that know nothing of cukiln."""
 
+import os
+import sys
+
 import pytest
 
 from bench import tools, workloads
@@ -32,6 +35,82 @@ def test_misuse_is_explained(lab, arguments, status, message):
     run = lab.command(arguments)
     assert run.status == status
     assert message in run.err
+
+
+def routed(lab, *command, **options):
+    run = lab.run([tools.CUKILN, "run", "--", *command], **options)
+    assert (run.status, run.err) == (0, "")
+    return run
+
+
+def test_a_wrapper_script_is_run_and_its_toolkit_is_the_root(lab):
+    lab.script("local/bin/nvcc", f'exec {lab.compiler} -DFROM_WRAPPER=7 "$@"')
+    lab.env["PATH"] = f"{lab.folder}/local/bin:{lab.env['PATH']}"
+    del lab.env["CUDA_HOME"]
+    lab.write("a.cu", "__global__ void k(int* p) { *p = FROM_WRAPPER; }\n")
+    build = 'realpath "$CUDA_HOME/nvvm" && "$CUDA_HOME/bin/nvcc" -ptx a.cu'
+    run = routed(lab, "sh", "-c", build)
+    assert run.out == f"{(lab.compiler.parents[1] / 'nvvm').resolve()}\n"
+    assert run.log["outcome"] == "compiled" and b", 7;" in run.files["a.ptx"]
+
+
+def test_a_store_with_spaces_gives_paths_that_need_no_quotes(lab):
+    lab.env["CUKILN_DIR"] = str(lab.root / "my store")
+    run = routed(lab, "sh", "-c", "$DG_JIT_NVCC_COMPILER --version")
+    assert "release" in run.out and run.log["arguments"] == ["--version"]
+    (folder,) = lab.scratch.iterdir()
+    folder.chmod(0o777)
+    assert "is not yours alone" in lab.command("run -- true").err
+
+
+def test_routing_twice_changes_nothing(lab):
+    once, twice = routed(lab, "env"), routed(lab, tools.CUKILN, "run", "--", "env")
+    assert once.out == twice.out
+
+
+@pytest.mark.parametrize(
+    "variable", ["PYTORCH_NVCC", "FLASHINFER_NVCC", "DG_JIT_NVCC_COMPILER", "NVCC"]
+)
+def test_the_users_choice_of_nvcc_stands(lab, variable):
+    chosen = lab.script("other/bin/nvcc", "echo the other one")
+    run = routed(lab, "sh", "-c", f"${variable} -V", env={variable: str(chosen)})
+    assert (run.out, run.log["arguments"]) == ("the other one\n", ["-V"])
+    assert routed(lab, "printenv", variable, env={variable: "ccache nvcc"}).out == "ccache nvcc\n"
+
+
+@pytest.mark.parametrize("outer", [[], ["profile", "--"]], ids=["alone", "under profile"])
+def test_the_users_sitecustomize_runs_once(lab, outer):
+    lab.write("site/sitecustomize.py", "print('customized')\n")
+    lab.env["PYTHONPATH"] = str(lab.folder / "site")
+    launcher = [tools.CUKILN, *outer] if outer else []
+    run = lab.run([*launcher, tools.CUKILN, "run", "--", sys.executable, "-c", ""])
+    assert run.status == 0 and run.out.count("customized") == 1, run.err
+
+
+def test_install_reaches_this_process_and_its_children(lab):
+    lab.env["PYTHONPATH"] = str(tools.ROOT / "python")
+    script = """
+import cukiln, os, subprocess
+cukiln.install()
+before = dict(os.environ)
+cukiln.install()
+assert os.environ == before
+subprocess.run(["nvcc", "--version"], check=True)
+"""
+    run = lab.run([sys.executable, "-c", script])
+    assert (run.status, run.err, run.log["arguments"]) == (0, "", ["--version"])
+
+
+def test_a_release_that_has_changed_is_reported_and_still_imports(lab):
+    lab.write("site/cupy/__init__.py", "__version__ = '99'\nfrom . import _environment\n")
+    lab.write("site/cupy/_environment.py", "")
+    lab.env["PYTHONPATH"] = str(lab.folder / "site")
+    run = lab.run([tools.CUKILN, "run", "--", sys.executable, "-c", "import cupy"])
+    assert run.status == 0 and "this release of CuPy cannot be hooked" in run.err
+    lab.env["PATH"] = f"{os.path.dirname(sys.executable)}:{lab.env['PATH']}"
+    report = lab.command("doctor", env={"CUKILN_NVCC": str(lab.script("nvcc", "exit 1"))}).out
+    assert "slower  CuPy       99: this release cannot be hooked" in report
+    assert "TileLang, PyTorch, Triton, FlashInfer, DeepGEMM, cuTile" in report
 
 
 @pytest.mark.full

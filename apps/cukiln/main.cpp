@@ -1,12 +1,14 @@
 #include <cstdio>
 
 #include "accelerate/templates/lto_link.hpp"
+#include "api/stand_in.hpp"
 #include "base/file.hpp"
 #include "commands.hpp"
 #include "hook/gather/protocol.hpp"
 #include "launcher.hpp"
 #include "profile/gathering.hpp"
 #include "profile_commands.hpp"
+#include "run_command.hpp"
 #include "terminal.hpp"
 #include "tile_commands.hpp"
 
@@ -25,6 +27,8 @@ int dispatch(const Words& words) {
     return launch_tileiras("tileiras", {words.begin() + 1, words.end()});
   if (words.size() > 1 && base_name(words[1]) == "tileiras")
     return launch_tileiras(words[1], {words.begin() + 2, words.end()});
+  if (words.size() > 1 && names_a_single_stage(words[1]))
+    return launch_single_stage(words[1], {words.begin() + 2, words.end()});
   if (words.size() > 1 && names_a_compiler(words[1]))
     return launch(words[1], {words.begin() + 2, words.end()});
   if (words.size() > 1 && words[1] == link_command)
@@ -38,6 +42,8 @@ int dispatch(const Words& words) {
     return exit_status_of(write_all(STDOUT_FILENO, gather_library_image(), "standard output"));
   if (words.size() > 1 && words[1] == gather_command)
     return print_gathered({words.begin() + 2, words.end()});
+  if (words.size() == 3 && words[1] == stand_in_command) return print_stand_in(words[2]);
+  if (words.size() == 3 && words[1] == routing_command) return print_routing(words[2]);
   return run_command(words);
 }
 

@@ -1,5 +1,6 @@
 """cukiln from Python."""
 
+from cukiln._install import install
 from cukiln._kernels import (
     Artifacts,
     BytecodeVersion,
@@ -32,6 +33,7 @@ __all__ = [
     "clear_memory",
     "default_opt_level",
     "dynamic_stride",
+    "install",
     "l2_key",
     "profile",
     "stats",

@@ -1,6 +1,7 @@
 #include "api/doctor.hpp"
 
 #include "api/compile.hpp"
+#include "api/stand_in.hpp"
 #include "toolchain/locate.hpp"
 
 namespace cukiln {
@@ -68,6 +69,45 @@ Result<std::vector<Check>> check_methods(const std::string& nvcc, const Environm
              settings.acceleration.exact ? "CUKILN_EXACT is set" : notes)};
 }
 
+// Imports each framework that the Python on PATH has, as `cukiln run` would have it.
+std::vector<Check> check_frameworks(const Environment& environment, const Settings& settings) {
+  std::string python = environment.find_program("python3");
+  if (python.empty()) python = environment.find_program("python");
+  if (python.empty()) return {{Verdict::fine, "frameworks", "there is no Python on PATH"}};
+  const Words command{python, "-c", "import _cukiln_frameworks as hooks; hooks.print_report()"};
+  const auto asked =
+      route_through_cukiln(command, environment, settings).and_then([&](const Environment& routed) {
+        return run_captured({command, routed}, Cancellation());
+      });
+  if (!asked) return {{Verdict::slower, "frameworks", asked.error().message}};
+  std::vector<Check> checks;
+  for (const std::string& line : split(asked->messages.out, '\n')) {
+    const Words fields = split(line, '\t');  // A framework may print too.
+    if (fields.size() == 4 && fields[0] == "cukiln")
+      checks.push_back({fields[1] == "ok" ? Verdict::fine : Verdict::slower, fields[2], fields[3]});
+  }
+  if (!asked->exit.succeeded()) {
+    checks.push_back({Verdict::slower, "frameworks",
+                      fmt::format("{} {}: {}", python, asked->exit.describe(),
+                                  split(trim(asked->messages.err), '\n').back())});
+  }
+  return checks;
+}
+
+std::vector<Check> check_compiles(const Environment& environment, const Settings& settings) {
+  const auto nvcc = find_nvcc("nvcc", environment);
+  std::vector checks{nvcc ? check_version(*nvcc, environment)
+                          : Check{Verdict::broken, "nvcc", nvcc.error().message}};
+  if (checks.back().result == Verdict::broken) return checks;
+  const auto methods = check_methods(*nvcc, environment, settings);
+  if (methods) {
+    checks.insert(checks.end(), methods->begin(), methods->end());
+  } else {
+    checks.push_back({Verdict::broken, "compile", methods.error().message});
+  }
+  return checks;
+}
+
 }  // namespace
 
 std::vector<Check> examine(const Environment& environment, const Settings& settings) {
@@ -78,15 +118,9 @@ std::vector<Check> examine(const Environment& environment, const Settings& setti
     checks.push_back(
         {Verdict::slower, "settings", "CUKILN_DISABLE is set, so nvcc does all the work"});
   checks.push_back(check_store(settings));
-  const auto nvcc = find_nvcc("nvcc", environment);
-  checks.push_back(nvcc ? check_version(*nvcc, environment)
-                        : Check{Verdict::broken, "nvcc", nvcc.error().message});
-  if (checks.back().result == Verdict::broken) return checks;
-  const auto methods = check_methods(*nvcc, environment, settings);
-  if (methods) {
-    checks.insert(checks.end(), methods->begin(), methods->end());
-  } else {
-    checks.push_back({Verdict::broken, "compile", methods.error().message});
+  for (const auto check : {check_compiles, check_frameworks}) {
+    const std::vector<Check> more = check(environment, settings);
+    checks.insert(checks.end(), more.begin(), more.end());
   }
   return checks;
 }

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/file.hpp"
+#include "base/process.hpp"
 
 namespace cukiln {
 
@@ -36,6 +37,23 @@ Result<std::string> find_nvcc(const std::string& name, const Environment& enviro
   const auto found = std::find_if(candidates.begin(), candidates.end(), usable);
   if (found != candidates.end()) return *found;
   return fail("cannot find nvcc; put it on PATH, or set CUKILN_NVCC or CUDA_HOME");
+}
+
+std::string find_toolkit(const std::string& nvcc, const Environment& environment) {
+  std::string visible = folder_of(folder_of(nvcc));
+  if (path_exists(folder_of(nvcc) + "/nvcc.profile")) return visible;
+  Environment plain = environment;
+  plain.set("CUKILN_DISABLE", "1");
+  const auto asked = run_captured({{nvcc, "--dryrun", "-E", "a.cu"}, plain}, Cancellation());
+  constexpr std::string_view label = "#$ _HERE_=";
+  const std::size_t at = asked ? asked->messages.err.find(label) : std::string::npos;
+  if (at == std::string::npos) return visible;
+  const std::string here = split(asked->messages.err.substr(at + label.size()), '\n').front();
+  std::string root = folder_of(folder_of(real_path(here + "/nvcc")));
+  // Debian keeps only the programs there, and the headers and libraries in /usr.
+  const bool is_whole =
+      path_exists(root + "/include/cuda_runtime.h") || path_exists(root + "/targets");
+  return is_whole ? root : visible;
 }
 
 Result<std::string> find_cuda_gdb(const Environment& environment) {

@@ -12,6 +12,9 @@ namespace cukiln {
 // /usr/local/cuda. cukiln itself, under whatever name, is passed over.
 Result<std::string> find_nvcc(const std::string& name, const Environment& environment);
 
+// The root of the toolkit that `nvcc` belongs to, also if it is a link or a script that starts it.
+std::string find_toolkit(const std::string& nvcc, const Environment& environment);
+
 // On PATH, or beside nvcc.
 Result<std::string> find_cuda_gdb(const Environment& environment);
 

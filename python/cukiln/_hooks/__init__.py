@@ -1,0 +1,1 @@
+"""Hooks for the frameworks. The program carries these files too, so they import no others."""

@@ -1,0 +1,129 @@
+"""The real frameworks, unmodified, under `cukiln run` and after `cukiln.install()`."""
+
+import importlib.util
+import json
+import shutil
+import sys
+
+import pytest
+from support import frameworks
+from test_gpu import HAS_GPU
+
+from bench import tools
+
+PYTHON = tools.TILELANG_PYTHON
+INSTALL = "import cukiln; cukiln.install()"
+ways = pytest.mark.parametrize("way", ["run", "install first", "install late"])
+
+
+def run_script(lab, script, way, python=PYTHON):
+    """Gives what it printed, and the compiles that cukiln logged."""
+    first = INSTALL if way == "install first" else "pass"
+    lab.write("script.py", first + script.replace("HOOK", INSTALL if way == "install late" else ""))
+    launcher = [tools.CUKILN, "run", "--"] if way == "run" else []
+    logged = len(lab.log())
+    run = lab.run([*launcher, python, "script.py"])
+    assert run.status == 0 and "cukiln:" not in run.err, run.err
+    return run.out, [line for line in lab.log()[logged:] if line["outcome"] != "passthrough"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("release", tools.TRITONS)
+def test_triton_keeps_its_own_ptxas(lab, release):
+    frameworks.without_own_caches(lab, tools.TRITONS[release])
+    plain, _ = run_script(lab, frameworks.TRITON, "plain")
+    for way, outcome in {"run": "compiled", "install first": "hit", "install late": "hit"}.items():
+        cubin, compiles = run_script(lab, frameworks.TRITON, way)
+        assert (cubin, [line["outcome"] for line in compiles]) == (plain, [outcome])
+
+
+@pytest.mark.full
+@ways
+def test_cupy(lab, way):
+    frameworks.without_own_caches(lab, tools.CUPY)
+    plain, _ = run_script(lab, frameworks.CUPY, "plain")
+    cubins, compiles = run_script(lab, frameworks.CUPY, way)
+    assert cubins == plain
+    assert [line["reused"] for line in compiles] == [[], ["snapshot"], ["snapshot"]]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("place", ["wheel", "PATH"])
+def test_cutile(lab, place):
+    wheels = [tools.TILEIRAS.parents[3]] if place == "wheel" else []
+    frameworks.without_own_caches(lab, tools.CUTILE, *wheels)
+    # It is newer than nvcc, and would fail with that toolkit as CUDA_HOME.
+    lab.env["PATH"] += f":{tools.TILEIRAS.parent}" if place == "PATH" else ""
+    del lab.env["CUDA_HOME"]
+    plain, _ = run_script(lab, frameworks.CUTILE, "plain", sys.executable)
+    for way, outcome in {"run": "compiled", "install first": "hit", "install late": "hit"}.items():
+        cubin, compiles = run_script(lab, frameworks.CUTILE, way, sys.executable)
+        assert (cubin, compiles[-1]["outcome"]) == (plain, outcome)
+
+
+@pytest.mark.full
+def test_tilelang_after_its_import(lab):
+    frameworks.without_own_caches(lab)
+    start, compiles = run_script(lab, frameworks.TILELANG, "install late")
+    assert "ELF" in start and len(compiles) == 1
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("way", ["run", "install late"])
+def test_flashinfer(lab, way):
+    frameworks.without_own_caches(lab, tools.FLASHINFER)
+    built, compiles = run_script(lab, frameworks.FLASHINFER, way)
+    assert built == "True\n" and [line["outcome"] for line in compiles] == ["compiled"]
+
+
+@pytest.mark.full
+@ways
+def test_pytorch_sends_both_compilers(lab, way):
+    frameworks.without_own_caches(lab)
+    answer, compiles = run_script(lab, frameworks.PYTORCH, way)
+    outputs = sorted(line["arguments"][-1] for line in compiles)
+    assert (answer, outputs) == ("42\n", ["cuda.cuda.o", "main.o"])
+    assert not any(str(lab.store) in word for line in compiles for word in line["arguments"])
+
+
+@pytest.mark.full
+def test_a_new_pytorch_extension_reuses_the_headers_of_others(lab):
+    frameworks.without_own_caches(lab)
+    lab.env["CUKILN_SNAPSHOT_MEMORY"] = "8G"
+    for variant in (1, 2, 3):
+        program = [PYTHON, tools.ROOT / "bench/torch_extension.py", ".", variant]
+        run = lab.run([tools.CUKILN, "run", "--", *program])
+        assert json.loads(run.out)["result"] == [x * x + variant for x in range(4)], run.err
+    assert [(line["reused"], line["notes"]) for line in lab.log()[-2:]] == [(["snapshot"], [])] * 2
+
+
+@pytest.mark.full
+def test_a_late_install_says_what_deepgemm_may_have_kept(lab):
+    frameworks.without_own_caches(lab, tools.DEEPGEMM)
+    run = lab.run([PYTHON, "-c", f"import deep_gemm; {INSTALL}"])
+    assert run.status == 0 and "DeepGEMM keeps the nvcc of its first kernel" in run.err, run.err
+
+
+@pytest.mark.full
+def test_doctor_names_the_compiler_of_each(lab):
+    newest = tools.TILEIRAS.parents[3]
+    packages = [tools.CUPY, tools.FLASHINFER, tools.DEEPGEMM, tools.CUTILE, newest]
+    frameworks.without_own_caches(lab, *packages)
+    lab.env["PATH"] = f"{PYTHON.parent}:{lab.env['PATH']}"
+    lines = lab.command("doctor").out.splitlines()[5:]
+    names = ["TileLang", "PyTorch", "Triton", "CuPy", "FlashInfer", "DeepGEMM", "cuTile"]
+    assert [line.split()[:2] for line in lines] == [["ok", name] for name in names], lines
+    assert f"{lab.compiler} is hooked" in lines[1] and f"{shutil.which('c++')} is" in lines[1]
+    assert f"{tools.TILEIRAS} is hooked" in lines[6]
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not HAS_GPU, reason="there is no NVIDIA GPU")
+@pytest.mark.parametrize("package", frameworks.ON_GPU)
+def test_results_on_a_gpu(lab, package):
+    if not importlib.util.find_spec(package):
+        pytest.skip(f"{package} is not installed for {sys.executable}")
+    frameworks.without_own_caches(lab)
+    del lab.env["TORCH_CUDA_ARCH_LIST"], lab.env["FLASHINFER_CUDA_ARCH_LIST"]
+    _, compiles = run_script(lab, frameworks.ON_GPU[package], "run", sys.executable)
+    assert compiles
