@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from support import frameworks
+from support.meaning import cubin_meaning
 from test_gpu import HAS_GPU
 
 from bench import tools
@@ -94,7 +95,27 @@ def test_a_new_pytorch_extension_reuses_the_headers_of_others(lab):
         program = [PYTHON, tools.ROOT / "bench/torch_extension.py", ".", variant]
         run = lab.run([tools.CUKILN, "run", "--", *program])
         assert json.loads(run.out)["result"] == [x * x + variant for x in range(4)], run.err
-    assert [(line["reused"], line["notes"]) for line in lab.log()[-2:]] == [(["snapshot"], [])] * 2
+    for line in lab.log()[-2:]:
+        assert line["reused"] == ["snapshot"]
+        assert all(note.startswith("no compiled templates") for note in line["notes"]), line
+
+
+@pytest.mark.full
+def test_deepgemms_command_on_its_own_headers(lab):
+    """Its compiler asks the GPU for the target, so the test runs the command that it would."""
+    flags = "--cubin --output-file kernel.cubin --gpu-architecture=sm_90a -O3 -std=c++20"
+    flags += " --compiler-options=-O3 --ptxas-options=--register-usage-level=10"
+    flags += " --compiler-options=-fPIC --compiler-options=-fconcepts --expt-relaxed-constexpr"
+    flags += f" --expt-extended-lambda --include-path {tools.DEEPGEMM}/deep_gemm/include"
+    for size in (4, 8):
+        source = lab.write(f"{size}/kernel.cu", frameworks.DEEPGEMM_KERNEL % size)
+        command = f"$DG_JIT_NVCC_COMPILER {source} {flags}"
+        ours = lab.run([tools.CUKILN, "run", "--", "sh", "-c", command], cwd=str(size))
+    assert (ours.status, ours.log["reused"]) == (0, ["snapshot"]), ours
+    # The bytes hold a process id, since the source defines nothing external.
+    theirs = lab.nvcc(f"{source} {flags}", cwd=str(size))
+    meanings = [cubin_meaning(run.files["8/kernel.cubin"]) for run in (ours, theirs)]
+    assert meanings[0] == meanings[1] and "transpose_fp32" in meanings[0][-1]
 
 
 @pytest.mark.full

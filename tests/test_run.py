@@ -90,11 +90,13 @@ def test_the_users_sitecustomize_runs_once(lab, outer):
 def test_install_reaches_this_process_and_its_children(lab):
     lab.env["PYTHONPATH"] = str(tools.ROOT / "python")
     script = """
-import cukiln, os, subprocess
+import cukiln, os, subprocess, sys
 cukiln.install()
 before = dict(os.environ)
 cukiln.install()
 assert os.environ == before
+worker = "import sys; assert '_cukiln_frameworks' in sys.modules"
+subprocess.run([sys.executable, "-c", worker], env={"PYTHONPATH": ":".join(sys.path)}, check=True)
 subprocess.run(["nvcc", "--version"], check=True)
 """
     run = lab.run([sys.executable, "-c", script])

@@ -51,6 +51,9 @@ def test_ptxas(any_lab):
 HEADER = """\
 #pragma once
 #include <system.h>
+#pragma GCC push_options
+#pragma GCC optimize("-fno-defer-pop")
+#pragma GCC pop_options
 #define STRING(x) #x
 #define NAME_OF(x) STRING(x)
 template <class T> T twice(T x) { return x + x; }
@@ -125,6 +128,7 @@ def test_a_macro_that_the_headers_use_stays_in_the_cxx_key(library, use):
     [
         ("#pragma pack(1)\n", "struct S { char c; int i; } s{1, 2};\n", "", "#pragma in force"),
         ("const char* base = __BASE_FILE__;\n", "", "", "uses the source's name"),
+        ('#pragma GCC optimize("-fno-defer-pop")\n', "", "", "#pragma in force"),
         ("#warning old\n", "", "", "has messages"),
         ("", "static void unused() {}\n", "", "has messages"),
         ("", '#include "lib.h"\n', "", "after its first code"),

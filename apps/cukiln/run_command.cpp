@@ -4,6 +4,7 @@
 #include "api/ptxas.hpp"
 #include "api/stand_in.hpp"
 #include "commands.hpp"
+#include "hook/gather/protocol.hpp"
 #include "launcher.hpp"
 #include "signals.hpp"
 #include "terminal.hpp"
@@ -37,8 +38,10 @@ int launch_single_stage(const std::string& tool, const Words& arguments) {
     return not_found_status;
   }
   const bool is_ptxas = base_name(tool).starts_with("ptxas");
-  // Questions and links are not compiles, and have no place in the log.
-  if (!has_word(arguments, is_ptxas ? "-o" : "-c") || environment.find(nesting_variable)) {
+  // Questions and links are not compiles, and have no place in the log. A profile times the real
+  // tool.
+  if (!has_word(arguments, is_ptxas ? "-o" : "-c") || environment.find(nesting_variable) ||
+      environment.find(gather::parts_variable)) {
     const auto exit = run_real_compiler(request);
     if (!exit) complain(exit.error().message);
     return exit ? end_as(*exit) : not_found_status;

@@ -16,5 +16,9 @@ def install() -> None:
     for assignment in run_program("--routing", sys.executable).split(b"\0")[:-1]:
         name, _, value = assignment.partition(b"=")
         os.environb[name] = value
+    # torch.compile makes its workers' PYTHONPATH from sys.path.
+    start_up_folder = os.environ["PYTHONPATH"].split(os.pathsep)[0]
+    if start_up_folder not in sys.path:
+        sys.path.insert(1, start_up_folder)
     frameworks.watch_imports()
     frameworks.hook_imported()

@@ -66,6 +66,14 @@ library = load_inline("small", 'extern "C" int answer() { return 42; }', "__glob
 print(ctypes.CDLL(library).answer())
 """
 
+DEEPGEMM_KERNEL = """
+#include <deep_gemm/impls/smxx_layout.cuh>
+using namespace deep_gemm;
+static void __instantiate_kernel() {
+  auto ptr = reinterpret_cast<void*>(&transpose_fp32<512, 128, %d, 16>);
+};
+"""
+
 # These check their results on a GPU.
 ON_GPU = {
     "torch": """

@@ -108,7 +108,7 @@ def hook_triton(module: Any) -> Callable[[], list[str]]:
     change_result(
         module, "get_ptxas", lambda tool: dataclasses.replace(tool, path=stand_in(tool.path))
     )
-    targets = [(80,), (100,)] if takes_target else [()]
+    targets = [[80], [100]] if takes_target else [[]]
     return lambda: sorted({module.get_ptxas(*target).path for target in targets})
 
 

@@ -9,13 +9,17 @@ import sys
 
 def start() -> None:
     here = os.path.dirname(__file__)
-    importlib.import_module("_cukiln_frameworks").watch_imports()
-    # Only what comes later, and never this one again: another may be passing the call on too.
-    later = sys.path[sys.path.index(here) + 1 :] if here in sys.path else []
-    sys.path[:] = [path for path in sys.path if path != here]
-    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", later)
-    if spec and spec.loader:
-        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+    if sys.version_info >= (3, 7):  # noqa: UP036 - The system's own Python may be older.
+        importlib.import_module("_cukiln_frameworks").watch_imports()
+    # The next one may pass the call on too, and must not find this one again.
+    place = sys.path.index(here) if here in sys.path else len(sys.path)
+    del sys.path[place : place + 1]
+    try:
+        spec = importlib.machinery.PathFinder.find_spec("sitecustomize", sys.path[place:])
+        if spec and spec.loader:
+            spec.loader.exec_module(importlib.util.module_from_spec(spec))
+    finally:
+        sys.path.insert(place, here)
 
 
 if __name__ == "sitecustomize":

@@ -14,8 +14,11 @@ class PragmaState {
     const std::vector<Token> words = tokenize(directive_operand(line));
     if (words.empty()) return;
     const std::string_view name = words[words[0] == "GCC" && words.size() > 1 ? 1 : 0].text;
-    const int change =
-        static_cast<int>(contains(line, "push")) - static_cast<int>(contains(line, "pop"));
+    int change = 0;
+    for (const Token& word : words) {
+      change += static_cast<int>(is_one_of(word.text, {"push", "push_options"})) -
+                static_cast<int>(is_one_of(word.text, {"pop", "pop_options"}));
+    }
     if (name == "diagnostic") {
       repeated_.append(line).push_back('\n');
     } else if (is_one_of(name, {"push_options", "pop_options", "optimize", "target"})) {

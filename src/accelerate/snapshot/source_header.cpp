@@ -33,7 +33,7 @@ class SourceHeader {
       observe_path(beside, beside_source_);
       uses_own_folder_ = uses_own_folder_ || path_exists(beside) || name.starts_with("..");
     }
-    KeyBuilder key = workspace.tool_key("source header");
+    KeyBuilder key = workspace.tool_key("header of a source");
     key.add(compiler).add(compile.dependency_flag).add(source.essence);
     key.add(uses_own_folder_ ? "in " + compile.source : "");
     macros_ = VaryingMacros(workspace.store, key.key(), compile.flags);
