@@ -27,6 +27,7 @@
 #include "report/terminal_summary.hpp"
 #include "store/entry.hpp"
 #include "tile/tileiras.hpp"
+#include "toolchain/gcc_arguments.hpp"
 
 namespace cukiln {
 namespace {
@@ -127,6 +128,8 @@ void parse(char choice, std::string_view text) {
     case 'a':
       // Option files would make the fuzzer open paths of its own invention.
       if (!contains(text, "opt")) NvccArguments::read(split(text, ' '), {});
+      if (const auto compile = GccCompile::read(split(text, ' '))) write_rule(*compile, {});
+      read_prerequisites(text);
       return;
     default:
       Dependencies::decode(text);

@@ -2,11 +2,9 @@
 
 #include <unistd.h>
 
-#include <map>
-
 #include "accelerate/cached_stage.hpp"
 #include "accelerate/snapshot/neutral_names.hpp"
-#include "formats/cpp_lexer.hpp"
+#include "accelerate/snapshot/pragma_state.hpp"
 #include "formats/preprocessed.hpp"
 
 namespace cukiln {
@@ -21,42 +19,6 @@ struct HostCode {
   std::string prefix;
   std::string tail;
   std::string module_id;
-};
-
-// gcc does not save the state of pragmas in a precompiled header. Those for diagnostics are
-// repeated after it, and the others must have no effect left at its end.
-class PragmaState {
- public:
-  void add(std::string_view line) {
-    const std::vector<Token> words = tokenize(directive_operand(line));
-    if (words.empty()) return;
-    const std::string_view name = words[words[0] == "GCC" && words.size() > 1 ? 1 : 0].text;
-    const int change =
-        static_cast<int>(contains(line, "push")) - static_cast<int>(contains(line, "pop"));
-    if (name == "diagnostic") {
-      repeated_.append(line).push_back('\n');
-    } else if (is_one_of(name, {"push_options", "pop_options", "optimize", "target"})) {
-      lasting_ |= (depths_["options"] += change) <= 0 && change == 0;
-    } else if (is_one_of(name, {"pack", "visibility"})) {
-      lasting_ |= (depths_[name] += change) <= 0 && change == 0;
-    } else {
-      lasting_ |= !is_one_of(name, {"unroll", "system_header", "ivdep", "once"}) &&
-                  !name.starts_with("nv_");
-    }
-  }
-
-  [[nodiscard]] Result<std::string> to_repeat() const {
-    if (lasting_ || std::any_of(depths_.begin(), depths_.end(),
-                                [](const auto& open) { return open.second != 0; })) {
-      return fail("a header leaves a #pragma in force");
-    }
-    return repeated_;
-  }
-
- private:
-  std::string repeated_;
-  std::map<std::string_view, int> depths_;
-  bool lasting_ = false;
 };
 
 Result<HostCode> split_host_code(std::string_view text) {
@@ -82,19 +44,14 @@ Result<HostCode> split_host_code(std::string_view text) {
       break;
     }
   }
-  PragmaState pragmas;
   const std::string_view prefix = text.substr(0, cut);
-  for (std::size_t at = 0; (at = find_text(prefix, "\n#pragma", at)) != std::string_view::npos;) {
-    std::string_view from_here = prefix.substr(++at);
-    pragmas.add(take_line(from_here));
-  }
   const auto neutral = [&](std::string_view code) {
     return replace_all(code, fmt::format("{}{}", namespace_stem, module_id),
                        fmt::format("{}{}", namespace_stem, given_module_id()));
   };
   return HostCode{replace_all(neutral(prefix), fmt::format(" \"{}\"\n", first->file),
                               fmt::format(" \"{}\"\n", neutral_source)),
-                  fmt::format("# 1 \"{}\"\n{}{}", first->file, TRY(pragmas.to_repeat()),
+                  fmt::format("# 1 \"{}\"\n{}{}", first->file, TRY(pragmas_to_repeat(prefix)),
                               neutral(text.substr(cut))),
                   module_id};
 }

@@ -3,6 +3,7 @@
 #include "accelerate/cached_stage.hpp"
 #include "accelerate/snapshot/macro_table.hpp"
 #include "accelerate/snapshot/source_prefix.hpp"
+#include "accelerate/snapshot/varying_macros.hpp"
 #include "formats/preprocessed.hpp"
 
 namespace cukiln {
@@ -25,10 +26,11 @@ class KnownPrefix {
       uses_own_folder_ = uses_own_folder_ || path_exists(beside) || name.starts_with("..");
     }
     KeyBuilder key = workspace.tool_key("preprocessed prefix");
-    key.add(flags_).add(source_.essence);
+    key.add(source_.essence);
     key.add(uses_own_folder_ ? "in " + path_.substr(0, path_.rfind('/') + 1) : "");
     key.add(has_host_debug_flag(flags_) ? current_folder() + workspace.environment.get("PWD") : "");
-    key_ = key.key();
+    macros_ = VaryingMacros(workspace.store, key.key(), flags_);
+    key_ = macros_.key();
   }
 
   [[nodiscard]] bool applies() const { return !source_.tail_needs_headers; }
@@ -51,7 +53,8 @@ class KnownPrefix {
   void learn(const Products& full, StageControl& control) const {
     const auto split = split_preprocessed(full.content_of(base_name(stage_.outputs.front())));
     if (full.from_store || !split || !full.messages.empty() || full.dependencies.unrepeatable() ||
-        !workspace_.store.seen_before(KeyBuilder("prefix").add(key_).add(split->prefix).key())) {
+        !(workspace_.store.seen_before(KeyBuilder("prefix").add(key_).add(split->prefix).key()) ||
+          macros_.were_just_found())) {
       return;
     }
     if (workspace_.cache.find(key_) || !control.pass_and_wait_for_idle_slot()) return;
@@ -112,12 +115,17 @@ class KnownPrefix {
   // A result with no files says why this prefix gets no shortcut.
   Result<Products> record(const Products& full, const SplitSource& split) const {
     Products known;
-    const auto run_with = [&](const char* flag) {
+    const auto run_with = [&](const char* flag, std::string_view probe = counter_probe) {
       Words command = flags_;
       command.emplace_back(flag);
-      return run_on(fmt::format("{}{}", source_.text, counter_probe), command, uses_own_folder_,
+      return run_on(fmt::format("{}{}", source_.text, probe), command, uses_own_folder_,
                     known.dependencies);
     };
+    if (!macros_.names().empty()) {
+      const std::string uses = run_with("-dU", use_probe).value_or("");
+      TRY(workspace_.cancellation.check());
+      TRY(macros_.check_unused(workspace_.store, source_.text, uses, known.dependencies));
+    }
     const std::string history = TRY(run_with("-dD"));
     const std::string table = TRY(run_with("-dM"));
     known.dependencies.settle();
@@ -159,6 +167,7 @@ class KnownPrefix {
   Words flags_;  // The command without its input and output.
   Dependencies beside_source_;
   bool uses_own_folder_ = false;
+  VaryingMacros macros_;
   Digest key_;
 };
 
