@@ -30,6 +30,7 @@
 #include "report/terminal_summary.hpp"
 #include "store/entry.hpp"
 #include "tile/tileiras.hpp"
+#include "toolchain/gcc_arguments.hpp"
 #include "trace/exports.hpp"
 #include "trace/read_trace.hpp"
 #include "trace/region_code.hpp"
@@ -159,6 +160,8 @@ void parse(char choice, std::string_view text) {
     case 'a':
       // Option files would make the fuzzer open paths of its own invention.
       if (!contains(text, "opt")) NvccArguments::read(split(text, ' '), {});
+      if (const auto compile = GccCompile::read(split(text, ' '))) write_rule(*compile, {});
+      read_prerequisites(text);
       return;
     default:
       Dependencies::decode(text);
