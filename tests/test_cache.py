@@ -1,6 +1,7 @@
 """What is served from the store, what is not, and what the commands say about it."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -135,6 +136,23 @@ def test_the_store_stays_within_its_size_and_keeps_what_is_used(built):
         assert built.stats()["bytes"] <= limit
         assert built.cukiln("-I. -Iinc -ptx a.cu").log["outcome"] == "hit"
     assert built.stats()["evicted"] > 0
+
+
+def test_a_large_store_loses_its_oldest_entries_in_the_background(built):
+    folder = built.store / "entries/00"
+    folder.mkdir(exist_ok=True)
+    for index in range(300):
+        (folder / f"{index:030x}").write_bytes(bytes(1 << 16))
+        os.utime(folder / f"{index:030x}", (index, index))
+    (built.store / "ledger").unlink()
+    built.env["CUKILN_MAX_SIZE"] = "10M"
+    built.write("a.cu", SIMPLE + "int x;\n")
+    assert built.cukiln("-I. -Iinc -ptx a.cu").log["outcome"] == "compiled"
+    stats = built.stats()
+    assert stats["bytes"] <= 10 << 20
+    kept = sorted(int(path.name, 16) for path in folder.iterdir() if path.name.startswith("0" * 20))
+    assert kept == list(range(stats["evicted"], 300))
+    assert built.cukiln("-I. -Iinc -ptx a.cu").log["outcome"] == "hit"
 
 
 def test_clear_and_stop_touch_only_their_own(built):

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "api/journal.hpp"
+#include "base/detached.hpp"
 #include "base/stopwatch.hpp"
 #include "debug/command.hpp"
 #include "debug_commands.hpp"
@@ -17,6 +18,7 @@ namespace cukiln {
 namespace {
 
 constexpr int deepest_nesting = 8;
+constexpr int eviction_niceness = 10;
 
 // Page faults are half of a cache hit's time. This keeps freed memory for reuse, and makes the heap
 // of huge pages where the kernel offers them.
@@ -49,6 +51,15 @@ Result<Exit> run_real_compiler(const CompileRequest& request) {
   }
   command.environment.set(nesting_variable, std::to_string(depth + 1));
   return run_in_foreground(command);
+}
+
+int evict_in_background(const std::string& folder, const std::string& size_limit) {
+  const auto limit = parse_number<std::uint64_t>(size_limit);
+  if (!limit) return exit_status_of(fail("{} needs a store and a number of bytes", evict_command));
+  close_inherited_descriptors();
+  setpriority(PRIO_PROCESS, 0, eviction_niceness);
+  Store(folder, *limit).evict();
+  return 0;
 }
 
 int launch(const std::string& compiler, Words arguments) {

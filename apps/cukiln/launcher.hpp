@@ -15,5 +15,7 @@ int launch(const std::string& compiler, Words arguments, Settings settings, bool
 int finish_compile(const CompileRequest& request, const Settings& settings,
                    const CompileReport& report, const Stopwatch& stopwatch);
 Result<Exit> run_real_compiler(const CompileRequest& request);
+// The process that Store::trim starts.
+int evict_in_background(const std::string& folder, const std::string& size_limit);
 
 }  // namespace cukiln

@@ -3,12 +3,54 @@
 #include "accelerate/snapshot/residents.hpp"
 #include "api/doctor.hpp"
 #include "commands.hpp"
+#include "remote/client.hpp"
+#include "remote/pause.hpp"
 #include "terminal.hpp"
 
 namespace cukiln {
+namespace {
+
+// Null where there is no shared store.
+nlohmann::ordered_json remote_stats(const Store& store, const RemoteSettings& remote) {
+  if (!remote.enabled()) return nullptr;
+  const unsigned pending = pending_uploads(store);
+  const LedgerContent ledger = store.ledger().read();
+  const auto open = check_not_paused(store, remote, !remote.read_only);
+  return {{"address", remote.address()},
+          {"read_only", remote.read_only},
+          {"signed", !remote.team_key.empty() || !remote.team_key_file.empty()},
+          {"hits", ledger.remote.hits},
+          {"with_templates", ledger.remote.with_templates},
+          {"uploads", ledger.remote.uploads},
+          {"pending_uploads", pending},
+          {"failures", ledger.remote.failures},
+          {"paused", open ? "" : open.error().message},
+          {"last_problem", ledger.last_remote_problem}};
+}
+
+std::string describe_remote(const nlohmann::ordered_json& stats) {
+  if (stats.is_null()) return "";
+  const auto count = [&](const char* name) { return stats[name].get<std::uint64_t>(); };
+  const auto text = [&](const char* name) { return stats[name].get<std::string>(); };
+  std::string lines = fmt::format(
+      "shared store  {}{}{}\n"
+      "              {} hits, {} compiles with its templates, {} uploads, {} under way, {} "
+      "failures\n",
+      text("address"), stats["read_only"].get<bool>() ? ", read-only" : "",
+      stats["signed"].get<bool>() ? ", signed" : "", count("hits"), count("with_templates"),
+      count("uploads"), count("pending_uploads"), count("failures"));
+  if (!text("paused").empty()) return lines + fmt::format("              {}\n", text("paused"));
+  if (!text("last_problem").empty())
+    lines += fmt::format("last problem  {}\n", text("last_problem"));
+  return lines;
+}
+
+}  // namespace
 
 int show_stats(const Settings& settings, bool as_json) {
   const Store store = settings.store();
+  store.wait_for_eviction();
+  const auto remote = remote_stats(store, settings.acceleration.remote);
   const Counters counters = store.ledger().read().counters;
   const StoreUsage usage = store.usage();
   const std::vector<Resident> residents = list_residents(store);
@@ -38,7 +80,8 @@ int show_stats(const Settings& settings, bool as_json) {
                                        {"evicted", counters.evicted},
                                        {"snapshots", snapshots},
                                        {"snapshot_bytes", memory},
-                                       {"max_snapshot_bytes", memory_limit}};
+                                       {"max_snapshot_bytes", memory_limit},
+                                       {"remote", remote}};
     say(stats.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
     return 0;
   }
@@ -53,6 +96,7 @@ int show_stats(const Settings& settings, bool as_json) {
       counters.evicted, counters.hits, counters.compiled, counters.with_stages,
       counters.with_snapshots, counters.with_templates, counters.passthrough, residents.size(),
       format_size(memory), format_size(memory_limit)));
+  say(describe_remote(remote));
   return 0;
 }
 
@@ -78,6 +122,9 @@ int stop_snapshots(const Settings& settings) {
   const std::vector<Resident> residents = list_residents(settings.store());
   for (const Resident& resident : residents) stop_resident(resident.address);
   say(fmt::format("Stopped {} snapshot{}.\n", residents.size(), residents.size() == 1 ? "" : "s"));
+  // A job that ends with this command loses none of its uploads.
+  if (const unsigned left = wait_for_uploads(settings.store()); left > 0)
+    return exit_status_of(fail("{} uploads are still under way", left));
   return 0;
 }
 
@@ -85,6 +132,7 @@ int clear_store(const Settings& settings) {
   if (settings.store_folder.empty())
     return exit_status_of(fail("there is no store: set CUKILN_DIR or HOME"));
   stop_snapshots(settings);
+  settings.store().wait_for_eviction();
   const StoreUsage usage = settings.store().usage();
   const auto cleared = settings.store().clear();
   if (cleared)

@@ -2,6 +2,7 @@
 
 #include "accelerate/cached_stage.hpp"
 #include "accelerate/front_end.hpp"
+#include "accelerate/shared/portable_plan.hpp"
 #include "accelerate/snapshot/host_header.hpp"
 #include "accelerate/snapshot/preprocessor.hpp"
 #include "plan/dependency_file.hpp"
@@ -51,7 +52,11 @@ Result<Products> run_stage(Workspace& workspace, const NvccArguments& arguments,
 Result<Messages> run_accelerated(Workspace& workspace, const NvccArguments& arguments,
                                  const Stage& stage, StageControl& control) {
   Products products = TRY(run_stage(workspace, arguments, stage, control));
-  workspace.depend_on(products.dependencies);
+  if (belongs_to_link(workspace.plan(), stage)) {
+    workspace.depend_here_on(products.dependencies);
+  } else {
+    workspace.depend_on(products.dependencies);
+  }
   return std::move(products.messages);
 }
 

@@ -90,6 +90,16 @@ void Workspace::depend_on(const Dependencies& dependencies) {
   findings_.dependencies.merge(dependencies);
 }
 
+void Workspace::depend_here_on(const Dependencies& dependencies) {
+  const std::lock_guard lock(mutex_);
+  dependencies_here_.merge(dependencies);
+}
+
+Dependencies Workspace::dependencies_anywhere() const {
+  const std::lock_guard lock(mutex_);
+  return findings_.dependencies;
+}
+
 void Workspace::reused(const std::string& what) {
   const std::lock_guard lock(mutex_);
   findings_.reused.insert(what);
@@ -104,7 +114,9 @@ void Workspace::note(const std::string& text) {
 
 Findings Workspace::findings() const {
   const std::lock_guard lock(mutex_);
-  return findings_;
+  Findings all = findings_;
+  all.dependencies.merge(dependencies_here_);
+  return all;
 }
 
 }  // namespace cukiln

@@ -9,6 +9,7 @@
 #include "cache/recording.hpp"
 #include "cache/result_cache.hpp"
 #include "plan/plan.hpp"
+#include "remote/remote_settings.hpp"
 
 namespace cukiln {
 
@@ -22,6 +23,7 @@ struct AccelerationOptions {
   std::uint64_t snapshot_memory = 0;
   std::uint64_t snapshot_idle_seconds = 600;
   std::string cukiln_program;  // Run as a child for work that may crash.
+  RemoteSettings remote;
 };
 
 struct ToolRun {
@@ -32,8 +34,9 @@ struct ToolRun {
 // What a compile came to depend on, and what it has to say for itself.
 struct Findings {
   Dependencies dependencies;
-  std::set<std::string> reused;  // "stage", "snapshot", "template"
-  Words notes;                   // Why a faster way was not taken, and what else was done.
+  std::set<std::string>
+      reused;   // "stage", "snapshot", "template", and "remote" for the shared store
+  Words notes;  // Why a faster way was not taken, and what else was done.
 };
 
 class Workspace {
@@ -65,6 +68,10 @@ class Workspace {
   [[nodiscard]] KeyBuilder tool_key(std::string_view purpose) const;
 
   void depend_on(const Dependencies& dependencies);
+  // For work that every machine does for itself, such as asking for the plan and linking.
+  void depend_here_on(const Dependencies& dependencies);
+  // Without those.
+  [[nodiscard]] Dependencies dependencies_anywhere() const;
   void reused(const std::string& what);
   void note(const std::string& text);
   [[nodiscard]] Findings findings() const;
@@ -74,6 +81,7 @@ class Workspace {
   Plan plan_;
   mutable std::mutex mutex_;
   Findings findings_;
+  Dependencies dependencies_here_;
 };
 
 // The user's variables, the plan's, and those that load the hook library.

@@ -1,5 +1,6 @@
 #include "api/compile.hpp"
 
+#include "accelerate/shared/shared_result.hpp"
 #include "accelerate/stages.hpp"
 #include "accelerate/verify.hpp"
 #include "api/debug_stages.hpp"
@@ -48,17 +49,23 @@ Result<CompileReport> build(const CompileRequest& request, const Settings& setti
       Session::open(request, settings, arguments, cancellation, !arguments.keeps_intermediates()));
   Workspace& workspace = session->workspace();
   const Plan& plan = session->plan();
+  KeyBuilder variety("variety");
+  if (request.is_debug_build) settings.debug.add_to(variety.add("debug build"));
+  SharedResult shared(workspace, arguments, variety.key());
+  const auto fetched = settings.verify ? std::nullopt : shared.fetch();
+  const std::vector<Messages> by_stage = fetched
+                                             ? *fetched
+                                             : TRY(run_stages(plan, slots, cancellation, workspace,
+                                                              arguments, request, settings.debug));
   Products products;
-  products.messages = in_nvcc_order(
-      plan,
-      TRY(run_stages(plan, slots, cancellation, workspace, arguments, request, settings.debug)),
-      arguments.has("verbose"));
+  products.messages = in_nvcc_order(plan, by_stage, arguments.has("verbose"));
   products.files = TRY(read_deliveries(plan));
   const Words verdict = settings.verify && !request.is_debug_build
                             ? verify_against_nvcc(workspace, request.nvcc, arguments, plan)
                             : Words{};
   TRY(cancellation.check());
   TRY(deliver(products.files));
+  if (!fetched) shared.offer(by_stage);
 
   Findings findings = workspace.findings();
   products.dependencies = std::move(findings.dependencies);
@@ -73,7 +80,7 @@ Result<CompileReport> build(const CompileRequest& request, const Settings& setti
     findings.notes.push_back("verify: " + line);
     products.messages.err += fmt::format("cukiln: verify: {}\n", line);
   }
-  return CompileReport{Outcome::compiled,
+  return CompileReport{fetched ? Outcome::hit : Outcome::compiled,
                        "",
                        std::move(findings.reused),
                        std::move(findings.notes),
@@ -106,9 +113,10 @@ Result<CompileReport> try_compile(const CompileRequest& request, const Settings&
 
   const std::string difference = explain_new_request(store, request, settings, arguments);
   CompileReport report = TRY(build(request, settings, arguments, slots, cancellation));
-  report.reason = found.error().message.empty() ? difference : found.error().message;
+  if (report.outcome == Outcome::compiled)
+    report.reason = found.error().message.empty() ? difference : found.error().message;
   if (!writable) report.notes.insert(report.notes.begin(), writable.error().message);
-  store.trim();
+  store.trim(settings.acceleration.cukiln_program);
   return report;
 }
 

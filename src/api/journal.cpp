@@ -27,8 +27,11 @@ std::string explanation(const CompileRequest& request, const CompileReport& repo
 
 void append_to_log(const CompileRequest& request, const std::string& path,
                    const CompileReport& report, double seconds, int exit_status) {
+  std::set<std::string> reused = report.reused;
+  const bool remote = reused.erase("remote") > 0;
   const nlohmann::ordered_json line{{"outcome", name_of(report.outcome)},
-                                    {"reused", report.reused},
+                                    {"reused", reused},
+                                    {"remote", remote},
                                     {"reason", report.reason},
                                     {"seconds", seconds},
                                     {"notes", report.notes},
@@ -59,6 +62,8 @@ void record_compile(const CompileRequest& request, const Settings& settings,
     counters.with_stages += report.reused.count("stage");
     counters.with_snapshots += report.reused.count("snapshot");
     counters.with_templates += report.reused.count("template");
+    (report.outcome == Outcome::hit ? content.remote.hits : content.remote.with_templates) +=
+        report.reused.count("remote");
     content.last_compile = explanation(request, report, seconds);
   });
 }

@@ -18,7 +18,7 @@ Result<Plan> ask_for_plan(Workspace& workspace, const CompileRequest& request,
   if (!run.finished.exit.succeeded() && arguments.has("threads"))
     run = TRY(workspace.observe(
         dryrun_command(request.nvcc, without_options(words, arguments, {"threads"})), extra));
-  workspace.depend_on(run.recording.dependencies);
+  workspace.depend_here_on(run.recording.dependencies);
   return plan_from_dryrun(run.finished);
 }
 

@@ -201,4 +201,9 @@ void observe_path(const std::string& path, Dependencies& dependencies) {
   FactFinder(dependencies).add(path, look_at(path));
 }
 
+void observe_paths(const Words& paths, Dependencies& dependencies) {
+  FactFinder finder(dependencies);
+  for (const std::string& path : paths) finder.add(path, look_at(path));
+}
+
 }  // namespace cukiln

@@ -24,7 +24,8 @@ Result<std::string> pack_entry(const Digest& key, std::string_view content) {
   return Encoder().put(magic).put(format_version).put(key).put(digest_of(frame)).bytes() + frame;
 }
 
-std::optional<std::string> unpack_entry(const Digest& key, std::string_view bytes) {
+std::optional<std::string> unpack_entry(const Digest& key, std::string_view bytes,
+                                        std::uint64_t largest) {
   Decoder header(bytes);
   if (header.get<std::array<char, 4>>() != magic || header.get<std::uint32_t>() != format_version ||
       header.get<Digest>() != key) {
@@ -34,7 +35,7 @@ std::optional<std::string> unpack_entry(const Digest& key, std::string_view byte
   const std::string_view frame = header.rest();
   if (!header.ok() || digest_of(frame) != checksum) return std::nullopt;
   const std::uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (size > largest_content) return std::nullopt;
+  if (size > std::min(largest, largest_content)) return std::nullopt;
   std::string content(size, '\0');
   if (ZSTD_decompress(content.data(), size, frame.data(), frame.size()) != size)
     return std::nullopt;

@@ -12,6 +12,7 @@ namespace cukiln {
 
 Result<std::string> pack_entry(const Digest& key, std::string_view content);
 // Nothing unless the bytes are whole, of a known version, and were packed for this key.
-std::optional<std::string> unpack_entry(const Digest& key, std::string_view bytes);
+std::optional<std::string> unpack_entry(const Digest& key, std::string_view bytes,
+                                        std::uint64_t largest = UINT64_MAX);
 
 }  // namespace cukiln

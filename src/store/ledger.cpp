@@ -30,7 +30,8 @@ LedgerContent decode(const Descriptor& file) {
   const std::string_view body = header.get_text();
   if (!header.ok() || version != ledger_version || digest_of(body) != checksum) return {};
   Decoder fields(body);
-  return {fields.get<Counters>(), std::string(fields.get_text())};
+  return {fields.get<Counters>(), std::string(fields.get_text()), fields.get<RemoteCounters>(),
+          std::string(fields.get_text())};
 }
 
 }  // namespace
@@ -47,7 +48,12 @@ void Ledger::update(const std::function<void(LedgerContent&)>& change) const {
   if (!file || !lock_soon(*file, LOCK_EX)) return;
   LedgerContent content = decode(*file);
   change(content);
-  const std::string body = Encoder().put(content.counters).put_text(content.last_compile).bytes();
+  const std::string body = Encoder()
+                               .put(content.counters)
+                               .put_text(content.last_compile)
+                               .put(content.remote)
+                               .put_text(content.last_remote_problem)
+                               .bytes();
   // Written in place, since a rename costs a cache hit a tenth of its time.
   write_all(file->get(), Encoder().put(ledger_version).put(digest_of(body)).put_text(body).bytes(),
             path_);

@@ -20,9 +20,19 @@ struct Counters {
   std::uint64_t bytes_were_measured = 0;
 };
 
+struct RemoteCounters {
+  std::uint64_t hits = 0;
+  std::uint64_t with_templates = 0;
+  std::uint64_t uploads = 0;
+  std::uint64_t failures = 0;
+};
+
+// Stored in this order. Fields that an older ledger lacks read as zero.
 struct LedgerContent {
   Counters counters;
   std::string last_compile;
+  RemoteCounters remote{};
+  std::string last_remote_problem{};
 };
 
 // A ledger that is damaged starts again from zero, and one that cannot be written is left alone.

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/detached.hpp"
 #include "base/range_lock.hpp"
 #include "base/stopwatch.hpp"
 #include "store/entry.hpp"
@@ -12,6 +13,8 @@ namespace {
 
 constexpr double longest_lock_wait_seconds = 900;
 constexpr const char* bulk_suffix = ".bulk";
+constexpr double longest_eviction_wait_seconds = 60;
+constexpr int most_eviction_rounds = 8;
 
 struct StoredFile {
   std::string path;
@@ -41,10 +44,33 @@ std::uint64_t total_bytes(const std::vector<StoredFile>& stored) {
   return total;
 }
 
+// Then evicting takes no longer than starting a process for it.
+bool is_tiny(const std::string& store, const Counters& counters) {
+  constexpr std::size_t most_entries = 128;
+  if (counters.bytes_were_measured == 0 || counters.bytes > (std::uint64_t{32} << 20U))
+    return false;
+  std::size_t entries = 0;
+  for (const std::string& bucket : list_folder(store + "/entries")) {
+    entries += list_folder(fmt::format("{}/entries/{}", store, bucket)).size();
+    if (entries > most_entries) return false;
+  }
+  return true;
+}
+
+bool was_used_since(const StoredFile& file) {
+  struct stat status {};
+  return lstat(file.path.c_str(), &status) == 0 &&
+         std::pair<std::int64_t, std::int64_t>(status.st_mtim.tv_sec, status.st_mtim.tv_nsec) !=
+             file.last_used;
+}
+
 }  // namespace
 
 Result<> Store::prepare() const {
   TRY(make_folders(folder_, 0700));
+  // A new store needs no scan to know its size.
+  if (mkdir((folder_ + "/entries").c_str(), 0777) == 0)
+    ledger().update([](LedgerContent& content) { content.counters.bytes_were_measured = 1; });
   TRY(make_folders(folder_ + "/entries"));
   if (access((folder_ + "/entries").c_str(), W_OK) != 0) return fail_system("write to", folder_);
   return {};
@@ -120,29 +146,64 @@ std::optional<Descriptor> Store::try_lock(const Digest& key) const {
   return file;
 }
 
-void Store::trim() const {
-  const Counters before = ledger().read().counters;
-  if (before.bytes_were_measured != 0 && before.bytes <= size_limit_) return;
+void Store::trim(const std::string& cukiln_program) const {
+  const Counters counters = ledger().read().counters;
+  if (counters.bytes_were_measured != 0 && counters.bytes <= size_limit_) return;
   const auto evicting = open_file(folder_ + "/evicting", O_RDWR | O_CREAT);
   if (!evicting || try_lock_byte(*evicting, 0) == LockAttempt::busy) return;
 
-  std::vector<StoredFile> stored = scan(folder_);
-  std::uint64_t bytes = total_bytes(stored);
-  std::uint64_t evicted = 0;
-  // Going below the limit spares the next compiles a scan.
-  const std::uint64_t target = bytes > size_limit_ ? size_limit_ / 5 * 4 : bytes;
-  std::sort(stored.begin(), stored.end(),
-            [](const auto& left, const auto& right) { return left.last_used < right.last_used; });
-  for (auto oldest = stored.begin(); bytes > target; ++oldest, ++evicted) {
-    remove_tree(oldest->path);
-    bytes -= oldest->bytes;
+  const std::string program = cukiln_program.empty() ? own_program() : cukiln_program;
+  if (is_tiny(folder_, counters) || !program.ends_with("cukiln") ||
+      !start_detached({program, evict_command, folder_, std::to_string(size_limit_)}, *evicting,
+                      *evicting)) {
+    evict();
   }
-  ledger().update([&](LedgerContent& content) {
-    Counters& counters = content.counters;
-    counters.bytes = bytes + (counters.bytes - std::min(counters.bytes, before.bytes));
-    counters.bytes_were_measured = 1;
-    counters.evicted += evicted;
-  });
+}
+
+void Store::evict() const {
+  // Compiles that end meanwhile start no eviction of their own.
+  for (int round = 0; round < most_eviction_rounds; ++round) {
+    const Counters before = ledger().read().counters;
+    if (round > 0 && before.bytes <= size_limit_) return;
+    std::vector<StoredFile> stored = scan(folder_);
+    std::uint64_t bytes = total_bytes(stored);
+    std::uint64_t evicted = 0;
+    // Going below the limit spares the next compiles a scan.
+    const std::uint64_t target = bytes > size_limit_ ? size_limit_ / 5 * 4 : bytes;
+    std::sort(stored.begin(), stored.end(),
+              [](const auto& left, const auto& right) { return left.last_used < right.last_used; });
+    for (auto oldest = stored.begin(); bytes > target && oldest != stored.end(); ++oldest) {
+      if (was_used_since(*oldest)) continue;
+      remove_tree(oldest->path);
+      bytes -= oldest->bytes;
+      ++evicted;
+    }
+    ledger().update([&](LedgerContent& content) {
+      Counters& counters = content.counters;
+      counters.bytes = bytes + (counters.bytes - std::min(counters.bytes, before.bytes));
+      counters.bytes_were_measured = 1;
+      counters.evicted += evicted;
+    });
+  }
+}
+
+unsigned Store::busy_slots(const std::string& file, unsigned slots) const {
+  const auto locks = open_file(fmt::format("{}/{}", folder_, file), O_RDONLY);
+  unsigned busy = 0;
+  for (unsigned slot = 0; locks && slot < slots; ++slot) {
+    struct flock range {};
+    range.l_type = F_WRLCK;
+    range.l_start = slot;
+    range.l_len = 1;
+    if (fcntl(locks->get(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK) ++busy;
+  }
+  return busy;
+}
+
+void Store::wait_for_eviction() const {
+  const Stopwatch waited;
+  while (busy_slots("evicting", 1) > 0 && waited.seconds() < longest_eviction_wait_seconds)
+    usleep(5000);
 }
 
 Result<> Store::clear() const {

@@ -13,6 +13,9 @@
 
 namespace cukiln {
 
+// `cukiln --evict FOLDER BYTES` calls Store::evict.
+constexpr const char* evict_command = "--evict";
+
 struct StoreUsage {
   std::uint64_t entries = 0;
   std::uint64_t bytes = 0;
@@ -52,8 +55,14 @@ class Store {
   // The same without the wait. Nothing if another holds it.
   [[nodiscard]] std::optional<Descriptor> try_lock(const Digest& key) const;
 
-  // Evicts the least recently used entries if the store is over its limit.
-  void trim() const;
+  // If the store is over its limit, has the least recently used entries evicted, in a process of
+  // its own. That is `cukiln_program`, or else the running program if it is cukiln.
+  void trim(const std::string& cukiln_program = "") const;
+  // That process's work. It must hold the lock that trim() takes.
+  void evict() const;
+  // How many of the file's first `slots` bytes are locked by background work.
+  [[nodiscard]] unsigned busy_slots(const std::string& file, unsigned slots) const;
+  void wait_for_eviction() const;
   Result<> clear() const;
   [[nodiscard]] StoreUsage usage() const;
 

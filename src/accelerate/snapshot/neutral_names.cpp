@@ -28,16 +28,6 @@ std::vector<std::pair<std::string, std::string>> neutral_values() {
           {"-o", neutral_output}};
 }
 
-// A module id is _<CRC-32 of the path>_<length>_<file name>_<first external definition>. This is
-// all but the last part.
-std::string module_id_stem(std::string_view path, std::string_view file) {
-  std::string name(base_name(file));
-  std::replace_if(
-      name.begin(), name.end(), [](char c) { return !is_name_character(c); }, '_');
-  const auto checksum = crc32_z(0, reinterpret_cast<const Bytef*>(path.data()), path.size());
-  return fmt::format("_{:08x}_{}_{}_", checksum, name.size(), name);
-}
-
 // As the front ends write a file name in a line marker or a .file directive.
 std::string with_octal_escapes(std::string_view name) {
   std::string result;
@@ -52,17 +42,6 @@ bool is_plain_name(std::string_view name) {
   return !contains(name, neutral_mark) && std::none_of(name.begin(), name.end(), [](char c) {
     return c == '"' || c == '\\' || c == '\x7f' || static_cast<unsigned char>(c) < ' ';
   });
-}
-
-// cicc prefers $PWD, links and all, if that is the current folder.
-std::string folder_as_cicc_sees_it(const Environment& environment) {
-  std::string logical = environment.get("PWD");
-  struct stat named {};
-  struct stat current {};
-  const bool same = logical.starts_with('/') && stat(logical.c_str(), &named) == 0 &&
-                    stat(".", &current) == 0 && named.st_dev == current.st_dev &&
-                    named.st_ino == current.st_ino;
-  return same ? logical : current_folder();
 }
 
 struct Renaming {
@@ -124,6 +103,24 @@ Result<std::string> rename_text(std::string_view neutral, const Renaming& renami
 }
 
 }  // namespace
+
+std::string module_id_stem(std::string_view path, std::string_view file) {
+  std::string name(base_name(file));
+  std::replace_if(
+      name.begin(), name.end(), [](char c) { return !is_name_character(c); }, '_');
+  const auto checksum = crc32_z(0, reinterpret_cast<const Bytef*>(path.data()), path.size());
+  return fmt::format("_{:08x}_{}_{}_", checksum, name.size(), name);
+}
+
+std::string folder_as_cicc_sees_it(const Environment& environment) {
+  std::string logical = environment.get("PWD");
+  struct stat named {};
+  struct stat current {};
+  const bool same = logical.starts_with('/') && stat(logical.c_str(), &named) == 0 &&
+                    stat(".", &current) == 0 && named.st_dev == current.st_dev &&
+                    named.st_ino == current.st_ino;
+  return same ? logical : current_folder();
+}
 
 Result<Words> neutral_command(const Stage& stage, const std::string& scratch) {
   Words command = stage.command;

@@ -18,6 +18,13 @@ constexpr const char* neutral_host_code = "cukiln_neutral.host.cpp";
 // Fails for a stage whose outputs are not text, or hold names in other forms.
 Result<Words> neutral_command(const Stage& stage, const std::string& scratch);
 
+// A module id is _<CRC-32 of the path>_<length>_<file name>_<first external definition>. This is
+// all but the last part.
+std::string module_id_stem(std::string_view path, std::string_view file);
+
+// cicc prefers $PWD, links and all, if that is the current folder. So does gcc.
+std::string folder_as_cicc_sees_it(const Environment& environment);
+
 // The id given to a snapshot that reads one instead of making it.
 std::string given_module_id();
 

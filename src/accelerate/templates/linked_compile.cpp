@@ -81,7 +81,8 @@ LinkedCompile::LinkedCompile(Workspace& workspace, const Snapshot& snapshot, std
     : workspace_(workspace),
       snapshot_(snapshot),
       tail_(tail),
-      costs_(workspace.store, module_snapshot(snapshot).key()) {
+      costs_(workspace.store, module_snapshot(snapshot).key()),
+      shared_(workspace, module_snapshot(snapshot)) {
   if (const auto usable = read_tail().and_then([&] { return check_toolkit(); }); !usable)
     obstacle_ = usable.error();
 }
@@ -129,8 +130,20 @@ void LinkedCompile::decline(const std::string& family, const std::string& reason
   declined_.emplace(family, reason);
 }
 
+void LinkedCompile::learn_from_other_machines() {
+  Words families;
+  for (const CallSite& site : sites_) {
+    if (families.size() < most_sites && !has_word(families, site.family()) &&
+        costs_.of(site.family()).state == State::unknown && names_a_template(site)) {
+      families.push_back(site.family());
+    }
+  }
+  for (const std::string& family : shared_.costly_among(families)) costs_.convict(family);
+}
+
 std::optional<Products> LinkedCompile::attempt() {
   if (obstacle_) return std::nullopt;
+  if (shared_.enabled()) learn_from_other_machines();
   for (const CallSite& site : sites_) {
     const CallCost cost = costs_.of(site.family());
     if (!cost.reason.empty())
@@ -215,6 +228,7 @@ Result<Products> LinkedCompile::module_for(const Forwarders& forwarders, const C
   const Digest key = KeyBuilder("compiled template").add(snapshot.key()).add(tail).key();
   // A result with no files says why there can be no module.
   return workspace_.cache.find_or_make(key, workspace_.cancellation, [&]() -> Result<Products> {
+    if (auto fetched = shared_.fetch(tail)) return std::move(*fetched);
     // From now on these headers' kernels are likely to be linked, so the plain snapshot makes room.
     if (!snapshot.is_running(workspace_.store)) snapshot_.stop_if_ready(workspace_.store);
     auto module = snapshot.run(workspace_, tail);
@@ -261,6 +275,8 @@ Result<std::optional<std::vector<Products>>> LinkedCompile::gather_modules(
       refused_forms.insert(*form);
     } else {
       linked_forms.insert(*form);
+      if (shared_.enabled())
+        shared_.offer(site->family(), TRY(forwarders.module_tail(*site, symbol)), *module);
       if (!module->from_store) built_here_.push_back(symbol);
       module->from_store = !has_word(built_here_, symbol);
       modules.push_back(std::move(*module));
@@ -302,6 +318,7 @@ Result<Products> LinkedCompile::link(Products kernel, const std::vector<Products
 
   std::string ptx = TRY(finish_linked_ptx(TRY(read_file(output)), kernel.content_of(neutral_output),
                                           kernel.content_of(neutral_stub)));
+  ptx = TRY(with_local_paths(std::move(ptx), modules, tail_));
   for (ProducedFile& file : kernel.files) {
     if (file.name == neutral_output) file.content.swap(ptx);
   }

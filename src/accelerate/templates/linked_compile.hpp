@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "accelerate/shared/shared_templates.hpp"
 #include "accelerate/snapshot/snapshot.hpp"
 #include "accelerate/templates/call_costs.hpp"
 #include "accelerate/templates/forwarder.hpp"
@@ -27,6 +28,7 @@ class LinkedCompile {
   const HeaderIndex& index();
   [[nodiscard]] bool names_a_template(const CallSite& site);
   bool is_shared(const CallSite& site);
+  void learn_from_other_machines();
   Result<Forwarders> make_forwarders();
   Result<Products> compile_and_link();
   // Nothing if some sites were dropped, and the kernel must be compiled again without them.
@@ -42,6 +44,7 @@ class LinkedCompile {
   const Snapshot& snapshot_;
   std::string_view tail_;
   CallCosts costs_;
+  SharedTemplates shared_;
   std::vector<Token> tokens_;
   TailOutline outline_;
   std::vector<CallSite> sites_;

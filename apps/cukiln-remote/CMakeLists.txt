@@ -1,0 +1,14 @@
+# A program of its own, since loading libcurl takes longer than a whole cache hit.
+find_package(CURL REQUIRED)
+find_path(HIREDIS_INCLUDE hiredis/hiredis.h REQUIRED)
+find_library(HIREDIS_LIBRARY NAMES libhiredis.a hiredis REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(cukiln-remote ${sources})
+target_include_directories(cukiln-remote SYSTEM PRIVATE "${HIREDIS_INCLUDE}")
+target_link_libraries(cukiln-remote PRIVATE cukiln_core CURL::libcurl "${HIREDIS_LIBRARY}")
+# libcurl brings the system's zlib and zstd, and must not be bound to the copies in this program.
+target_link_options(cukiln-remote PRIVATE -static-libstdc++ -static-libgcc
+  -Wl,--gc-sections,--as-needed,--exclude-libs,ALL)
+add_dependencies(cukiln cukiln-remote)
+install(TARGETS cukiln-remote)

@@ -1,0 +1,38 @@
+#include <unistd.h>
+
+#include "base/detached.hpp"
+#include "remote/service.hpp"
+#include "remote/wire.hpp"
+#include "transports.hpp"
+
+namespace cukiln {
+namespace {
+
+Result<> serve_job(const Words& words) {
+  if (words.size() != 3 || words[1] != "--job")
+    return fail("cukiln runs this program when CUKILN_REMOTE is set; `cukiln doctor` tries it");
+  close_inherited_descriptors();
+  auto job = wire::decode<Job>(TRY(read_file(words[2])));
+  if (!job || job->version != job_version)
+    return fail("it is of another version than cukiln; install the two together");
+  auto transport = job->settings.scheme == "redis" ? make_redis_transport(job->settings)
+                                                   : make_http_transport(job->settings);
+  return write_all(STDOUT_FILENO, wire::encode(carry_out(std::move(*job), std::move(transport))),
+                   "the answer");
+}
+
+}  // namespace
+}  // namespace cukiln
+
+int main(int count, char** words) {
+  signal(SIGPIPE, SIG_IGN);
+  cukiln::Result<> served;
+  try {
+    served = cukiln::serve_job({words, words + count});
+  } catch (const std::exception& error) {
+    served = cukiln::fail("{}", error.what());
+  }
+  if (!served) std::fprintf(stderr, "cukiln-remote: %s\n", served.error().message.c_str());
+  // A request that ran out of time is still in its library, which must not be unloaded.
+  _exit(served ? 0 : 1);
+}

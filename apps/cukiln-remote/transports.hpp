@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "remote/remote_settings.hpp"
+#include "remote/transport.hpp"
+
+namespace cukiln {
+
+// Each connects at its first request, and keeps the connection for the next.
+std::shared_ptr<Transport> make_http_transport(const RemoteSettings& settings);
+std::shared_ptr<Transport> make_redis_transport(const RemoteSettings& settings);
+
+}  // namespace cukiln

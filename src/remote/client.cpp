@@ -1,0 +1,119 @@
+#include "remote/client.hpp"
+
+#include <unistd.h>
+
+#include "base/detached.hpp"
+#include "base/range_lock.hpp"
+#include "base/stopwatch.hpp"
+#include "remote/pause.hpp"
+#include "remote/wire.hpp"
+
+namespace cukiln {
+namespace {
+
+constexpr const char* upload_slots_file = "uploads";
+constexpr unsigned upload_slots = 64;
+constexpr double longest_upload_wait_seconds = 600;
+
+Result<Descriptor> write_job(const Job& job) {
+  Encoder encoder;
+  wire::write(encoder, job);
+  return make_memory_file(encoder.bytes());
+}
+
+}  // namespace
+
+RemoteClient::RemoteClient(const Store& store, const RemoteSettings& settings,
+                           const std::string& cukiln_program)
+    : store_(store),
+      program_(folder_of(cukiln_program.empty() ? own_program() : real_path(cukiln_program)) +
+               "/cukiln-remote"),
+      common_{
+          .settings = settings, .store_folder = store.folder(), .store_size = store.size_limit()} {}
+
+void RemoteClient::describe_machine(const Environment& user, const Environment& tools,
+                                    bool to_terminal) {
+  common_.environment = user.assignments();
+  common_.tool_paths = {"PATH=" + tools.get("PATH"),
+                        "LD_LIBRARY_PATH=" + tools.get("LD_LIBRARY_PATH")};
+  common_.to_terminal = to_terminal;
+}
+
+Job RemoteClient::job_for(Job::Verb verb, std::vector<Digest> keys, Words roots) const {
+  Job job = common_;
+  job.verb = verb;
+  job.keys = std::move(keys);
+  job.roots = std::move(roots);
+  return job;
+}
+
+Result<> RemoteClient::check_program() const {
+  if (program_.starts_with('/') && is_executable_file(program_)) return {};
+  return fail("{} is missing; install it beside cukiln", program_);
+}
+
+Result<Answer> RemoteClient::ask(const Job& job, const Cancellation& cancellation) const {
+  TRY(check_program());
+  if (job.verb != Job::Verb::probe) TRY(check_not_paused(store_, job.settings, false));
+  const Descriptor file = TRY(write_job(job));
+  const Finished run = TRY(run_captured(
+      {{program_, "--job", file.shared_path()}, Environment::current()}, cancellation));
+  auto answer = wire::decode<Answer>(run.messages.out);
+  if (!run.exit.succeeded() || !answer)
+    return fail("{}",
+                trim(fmt::format("cukiln-remote {} {}", run.exit.describe(), run.messages.err)));
+  if (!answer->succeeded) return fail("{}", answer->reason);
+  return std::move(*answer);
+}
+
+Result<Fetched> RemoteClient::find(const Digest& key, Words roots,
+                                   const Cancellation& cancellation) const {
+  Answer answer = TRY(ask(job_for(Job::Verb::find, {key}, std::move(roots)), cancellation));
+  auto dependencies = Dependencies::decode(answer.dependencies);
+  if (!dependencies) return fail("cukiln-remote is of another version than cukiln");
+  if (!answer.unrepeatable.empty()) dependencies->mark_unrepeatable(answer.unrepeatable);
+  return Fetched{std::move(answer.carried), std::move(*dependencies)};
+}
+
+Result<std::vector<Digest>> RemoteClient::find_marks(std::vector<Digest> marks,
+                                                     const Cancellation& cancellation) const {
+  return TRY(ask(job_for(Job::Verb::find_marks, std::move(marks)), cancellation)).marks;
+}
+
+Result<> RemoteClient::check_takes_offers() const {
+  if (common_.settings.read_only) return fail("");
+  TRY(check_program());
+  return check_not_paused(store_, common_.settings, true);
+}
+
+Result<> RemoteClient::offer(const Digest& key, Words roots, Offer offer) const {
+  const Descriptor slots =
+      TRY(open_file(fmt::format("{}/{}", store_.folder(), upload_slots_file), O_RDWR | O_CREAT));
+  for (unsigned slot = 0; try_lock_byte(slots, slot) == LockAttempt::busy;) {
+    if (++slot == upload_slots) return fail("{} uploads are under way already", upload_slots);
+  }
+  Job job = job_for(Job::Verb::upload, {key}, std::move(roots));
+  job.offer = std::move(offer);
+  return start_detached(
+      {program_, "--job", fmt::format("/proc/self/fd/{}", first_handed_descriptor)},
+      TRY(write_job(job)), slots);
+}
+
+Result<> RemoteClient::probe() const {
+  TRY(ask(job_for(Job::Verb::probe, {KeyBuilder("probe").key()}), Cancellation()));
+  end_pauses(store_, common_.settings);
+  return {};
+}
+
+unsigned pending_uploads(const Store& store) {
+  return store.busy_slots(upload_slots_file, upload_slots);
+}
+
+unsigned wait_for_uploads(const Store& store) {
+  const Stopwatch waited;
+  while (pending_uploads(store) > 0 && waited.seconds() < longest_upload_wait_seconds)
+    usleep(10000);
+  return pending_uploads(store);
+}
+
+}  // namespace cukiln

@@ -1,0 +1,105 @@
+#include "remote/path_uses.hpp"
+
+#include <set>
+
+#include "formats/cpp_lexer.hpp"
+#include "formats/preprocessed.hpp"
+#include "remote/roots.hpp"
+
+namespace cukiln {
+namespace {
+
+// What is known of the innermost pair of brackets.
+struct Bracket {
+  bool is_printing_call = false;
+  bool in_stream_statement = false;
+};
+
+}  // namespace
+
+PathUses find_path_uses(std::string_view preprocessed) {
+  PathUses uses;
+  std::vector<Bracket> open(1);
+  std::string_view previous;
+  // A literal that is only printed if one of these ends it.
+  std::string_view pending;
+  bool pending_is_argument = false;
+  CppLexer lexer(preprocessed);
+  for (Token token = lexer.next(); token.kind != TokenKind::end; token = lexer.next()) {
+    const std::string_view text = token.text;
+    if (token.kind == TokenKind::directive) {
+      const auto marker = parse_line_marker(trim(text));
+      if (marker && !marker->file.empty()) uses.markers.push_back(marker->file);
+      continue;
+    }
+    if (!pending.empty()) {
+      const bool ends =
+          pending_is_argument ? is_one_of(text, {",", ")"}) : is_one_of(text, {"<<", ";"});
+      (ends ? uses.printed : uses.computed_with).push_back(std::exchange(pending, {}));
+    }
+    if (token.kind == TokenKind::literal && text.find('/') != std::string_view::npos) {
+      const bool is_narrow = text.size() > 2 && text.starts_with('"') && text.ends_with('"');
+      const std::string_view content = is_narrow ? text.substr(1, text.size() - 2) : text;
+      pending_is_argument = previous == "," && open.back().is_printing_call;
+      if (is_narrow &&
+          (pending_is_argument || (previous == "<<" && open.back().in_stream_statement))) {
+        pending = content;
+      } else {
+        uses.computed_with.push_back(content);
+      }
+    } else if (token.kind == TokenKind::name) {
+      if (text.starts_with("__builtin_"))
+        uses.asks_for_callers_path |=
+            is_one_of(text, {"__builtin_FILE", "__builtin_source_location"});
+    } else if (is_one_of(text, {"(", "[", "{"})) {
+      open.push_back({text == "(" &&
+                      is_one_of(previous, {"__assert_fail", "__assertfail", "printf", "fprintf"})});
+    } else if (is_one_of(text, {")", "]", "}"})) {
+      if (open.size() > 1) open.pop_back();
+    } else if (text == "<") {  // The commas that follow may be those of template arguments.
+      open.back() = {};
+    } else if (text == "<<") {
+      open.back().in_stream_statement |= is_one_of(previous, {"cerr", "cout", "clog"});
+    } else if (is_one_of(text, {";", ","})) {
+      open.back().in_stream_statement = false;
+    }
+    previous = text;
+  }
+  if (!pending.empty()) uses.computed_with.push_back(pending);
+  return uses;
+}
+
+PortableHeaders make_headers_portable(std::string_view preprocessed) {
+  const PathUses uses = find_path_uses(preprocessed);
+  std::string computed_with;
+  for (const std::string_view literal : uses.computed_with)
+    computed_with.append(literal).push_back('\n');
+
+  PortableHeaders result;
+  std::set<std::string_view> seen;
+  std::map<std::string_view, std::size_t> numbers;
+  for (const std::string_view path : uses.markers) {
+    if (!uses.asks_for_callers_path && path.starts_with('/') && seen.insert(path).second &&
+        is_plain_path(path) && !contains(computed_with, path)) {
+      numbers[path] = result.paths.size();
+      result.paths.emplace_back(path);
+    }
+  }
+  std::vector<std::string_view> places;
+  std::merge(uses.markers.begin(), uses.markers.end(), uses.printed.begin(), uses.printed.end(),
+             std::back_inserter(places), [](std::string_view left, std::string_view right) {
+               return left.data() < right.data();
+             });
+  KeyBuilder key("portable headers");
+  const char* done = preprocessed.data();
+  for (const std::string_view place : places) {
+    const auto number = numbers.find(place);
+    if (number == numbers.end()) continue;
+    key.add(std::string_view(done, place.data())).add(number->second);
+    done = place.data() + place.size();
+  }
+  result.digest = key.add(std::string_view(done, preprocessed.data() + preprocessed.size())).key();
+  return result;
+}
+
+}  // namespace cukiln

@@ -1,0 +1,69 @@
+#include "remote/seal.hpp"
+
+#include "base/file.hpp"
+#include "store/entry.hpp"
+
+namespace cukiln {
+namespace {
+
+// The version is in every name too. Raise it when a structure that is stored, or the meaning of a
+// shared key, changes.
+constexpr std::string_view sealed_header{"CKLR\1\0\0\0", 8};
+constexpr std::size_t signature_size = 32;
+constexpr std::size_t shortest_team_key = 16;
+constexpr std::size_t largest_key_file = 4096;
+
+}  // namespace
+
+// RFC 2104.
+std::string hmac_sha256(std::string_view key, std::string_view message) {
+  constexpr std::size_t block_size = 64;
+  const auto padded = [&](char mask) {
+    std::string block = key.size() > block_size ? sha256(key) : std::string(key);
+    block.resize(block_size);
+    for (char& c : block) c = static_cast<char>(c ^ mask);
+    return block;
+  };
+  return sha256(padded('\x5c') + sha256(padded('\x36').append(message)));
+}
+
+Result<Seal> Seal::read(const RemoteSettings& settings) {
+  if (settings.team_key.empty() && settings.team_key_file.empty()) return Seal("");
+  std::string key = settings.team_key;
+  if (key.empty()) {
+    const auto text = open_file(settings.team_key_file, O_RDONLY | O_NONBLOCK)
+                          .and_then([&](const Descriptor& file) {
+                            return read_whole(file, settings.team_key_file, largest_key_file);
+                          });
+    if (!text) return fail("{}; correct CUKILN_REMOTE_KEY_FILE", text.error().message);
+    key = trim(std::string_view(*text).substr(text->starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  }
+  if (key.size() < shortest_team_key) {
+    return fail("the team key has fewer than {} characters; make one with `openssl rand -hex 32`",
+                shortest_team_key);
+  }
+  return Seal(std::move(key));
+}
+
+std::string Seal::name_of(const Digest& key) const {
+  return sha256_hex(hmac_sha256(team_key_, fmt::format("name of {}{}", sealed_header, key.hex())));
+}
+
+Result<std::string> Seal::close(const Digest& key, std::string_view content) const {
+  if (content.size() > largest_shared_entry)
+    return fail("it is larger than {}", format_size(largest_shared_entry));
+  const std::string entry = TRY(pack_entry(key, content));
+  return std::string(sealed_header) + hmac_sha256(team_key_, entry) + entry;
+}
+
+std::optional<std::string> Seal::open(const Digest& key, std::string_view bytes) const {
+  if (!bytes.starts_with(sealed_header) || bytes.size() < sealed_header.size() + signature_size)
+    return std::nullopt;
+  const std::string_view signature = bytes.substr(sealed_header.size(), signature_size);
+  const std::string_view entry = bytes.substr(sealed_header.size() + signature_size);
+  // Comparing digests of the two takes a time that says nothing of the right signature.
+  if (sha256(signature) != sha256(hmac_sha256(team_key_, entry))) return std::nullopt;
+  return unpack_entry(key, entry, largest_shared_entry);
+}
+
+}  // namespace cukiln

@@ -1,0 +1,236 @@
+#include "remote/service.hpp"
+
+#include <unistd.h>
+
+#include <future>
+#include <thread>
+
+#include "base/stopwatch.hpp"
+#include "remote/conditions.hpp"
+#include "remote/pause.hpp"
+#include "remote/seal.hpp"
+#include "remote/survey.hpp"
+#include "remote/wire.hpp"
+
+namespace cukiln {
+namespace {
+
+constexpr std::size_t most_shared_variants = 32;
+constexpr std::size_t most_variants_tried = 8;
+constexpr double mebibyte_of_traffic = 1 << 20;
+// No build waits for an upload.
+constexpr double upload_patience = 5;
+
+Environment environment_from(const Words& assignments) {
+  Environment environment;
+  for (const std::string& assignment : assignments) {
+    const std::size_t equals = assignment.find('=');
+    environment.set(assignment.substr(0, equals), assignment.substr(equals + 1));
+  }
+  return environment;
+}
+
+Digest content_key(const Digest& conditions) { return KeyBuilder("content").add(conditions).key(); }
+
+class Service {
+ public:
+  Service(Job job, std::shared_ptr<Transport> transport, Seal seal)
+      : job_(std::move(job)),
+        transport_(std::move(transport)),
+        seal_(std::move(seal)),
+        store_(job_.store_folder, job_.store_size),
+        machine_{store_, Roots(job_.roots), environment_from(job_.environment),
+                 environment_from(job_.tool_paths), job_.to_terminal},
+        patience_(job_.verb == Job::Verb::upload ? upload_patience : 1),
+        seconds_allowed_(patience_ * job_.settings.timeout_seconds) {}
+
+  Result<Answer> run() {
+    if (job_.keys.empty()) return fail("the job has no key");
+    switch (job_.verb) {
+      case Job::Verb::find:
+        return find();
+      case Job::Verb::find_marks:
+        return find_marks();
+      case Job::Verb::upload:
+        return upload().map([] { return Answer{}; }).or_else([&](const Error& error) {
+          // Nobody reads an upload's answer.
+          store_.ledger().update([&](LedgerContent& content) {
+            content.last_remote_problem = "not uploaded: " + error.message;
+          });
+        });
+      case Job::Verb::probe:
+        return probe().map([] { return Answer{}; });
+    }
+    return fail("the job is of an unknown kind");
+  }
+
+ private:
+  // One limit for all of a job's requests, which also covers name lookups and a trickling answer.
+  template <class T>
+  Result<T> in_time(std::uint64_t size, std::function<Result<T>(Transport&)> request) {
+    seconds_allowed_ += patience_ *
+                        static_cast<double>(std::min<std::uint64_t>(size, largest_shared_entry)) /
+                        mebibyte_of_traffic;
+    std::packaged_task<Result<T>()> task(
+        [transport = transport_, request = std::move(request)] { return request(*transport); });
+    auto answer = task.get_future();
+    const Stopwatch stopwatch;
+    std::thread(std::move(task)).detach();
+    const auto status =
+        answer.wait_for(std::chrono::duration<double>(seconds_allowed_ - seconds_waited_));
+    seconds_waited_ += stopwatch.seconds();
+    if (status == std::future_status::ready) return answer.get();
+    return fail("no answer within {:.1f} s; CUKILN_REMOTE_TIMEOUT allows more", seconds_allowed_);
+  }
+
+  tl::unexpected<Error> pause(Traffic traffic, const std::string& problem, pid_t repairer = 0) {
+    const std::string reason = fmt::format("{}: {}", job_.settings.address(), problem);
+    begin_pause(store_, job_.settings, job_.verb == Job::Verb::upload ? Traffic::uploads : traffic,
+                reason, repairer);
+    return fail("{}", reason);
+  }
+
+  template <class T>
+  Result<std::optional<T>> get(const Digest& key, std::uint64_t size = 0) {
+    const auto bytes = in_time<std::optional<std::string>>(
+        size, [name = seal_.name_of(key)](Transport& server) { return server.get(name); });
+    if (!bytes) return pause(Traffic::all, bytes.error().message);
+    if (!*bytes) return std::nullopt;
+    const auto content = seal_.open(key, **bytes);
+    auto value = content ? wire::decode<T>(*content) : std::nullopt;
+    // An upload writes over what is damaged.
+    if (value || job_.verb == Job::Verb::upload) return value;
+    return pause(Traffic::all, "an entry is damaged, or is not signed with the team key",
+                 getppid());
+  }
+
+  // Gives the size on the server.
+  template <class T>
+  Result<std::uint64_t> put(const Digest& key, const T& value) {
+    std::string bytes = TRY(seal_.close(key, wire::encode(value)));
+    const std::uint64_t size = bytes.size();
+    const auto sent =
+        in_time<void>(size, [name = seal_.name_of(key), bytes = std::move(bytes)](
+                                Transport& server) { return server.put(name, bytes); });
+    if (!sent) return pause(Traffic::uploads, sent.error().message);
+    return size;
+  }
+
+  Result<std::vector<SharedVariant>> variants() {
+    return TRY(get<std::vector<SharedVariant>>(job_.keys.front()))
+        .value_or(std::vector<SharedVariant>{});
+  }
+
+  [[nodiscard]] Result<> check_pins(const SharedVariant& variant) const {
+    for (const Pin& pin : variant.pins) {
+      if (pin.root >= job_.roots.size() || job_.roots[pin.root] != pin.path)
+        return fail("its result is tied to {}, since {}", pin.path, pin.reason);
+    }
+    return {};
+  }
+
+  Result<Answer> find() {
+    Words reasons;
+    std::size_t tried = 0;
+    for (const SharedVariant& variant : TRY(variants())) {
+      if (const auto usable = check_pins(variant); !usable) {
+        reasons.push_back(usable.error().message);
+        continue;
+      }
+      if (++tried > most_variants_tried) break;
+      const auto conditions = TRY(get<std::vector<Condition>>(variant.conditions));
+      const Result<Dependencies> dependencies =
+          conditions ? check_conditions(*conditions, machine_) : fail("its entry was evicted");
+      auto carried = dependencies ? TRY(get<Carried>(content_key(variant.conditions), variant.size))
+                                  : std::nullopt;
+      if (carried) {
+        return Answer{.carried = std::move(*carried),
+                      .dependencies = dependencies->encode(),
+                      .unrepeatable = dependencies->unrepeatable().value_or("")};
+      }
+      reasons.push_back(dependencies ? "its entry was evicted" : dependencies.error().message);
+    }
+    return fail("{}", reasons.empty() ? "" : reasons.front());
+  }
+
+  Result<Answer> find_marks() {
+    Answer answer;
+    for (const Digest& key : job_.keys) {
+      if (TRY(get<bool>(key))) answer.marks.push_back(key);
+    }
+    return answer;
+  }
+
+  // Completes the offer's pins and content, and gives its conditions.
+  Result<std::vector<Condition>> prepare(Offer& offer) const {
+    const Dependencies dependencies = Dependencies::decode(offer.dependencies).value();
+    std::vector<Condition> conditions = TRY(make_conditions(dependencies, machine_));
+    const auto& stages = offer.carried.stages;
+    if (std::any_of(stages.begin(), stages.end(), [](const CarriedStage& stage) {
+          return !stage.out.empty() || !stage.err.empty();
+        }))
+      conditions.push_back({Condition::Kind::terminal, "", job_.to_terminal ? "yes" : ""});
+    if (offer.needs_survey) {
+      Pins pins(job_.roots, offer.pins);
+      TRY(survey_outputs(offer.carried, offer.knows_current_folder, pins));
+      TRY(pin_spelled_roots(dependencies, machine_, offer.surveyed_sources, pins));
+      offer.pins = pins.list();
+    }
+    return conditions;
+  }
+
+  Result<> upload() {
+    Offer& offer = job_.offer;
+    const std::vector<Condition> conditions = TRY(prepare(offer));
+    SharedVariant variant{KeyBuilder("conditions")
+                              .add(job_.keys.front())
+                              .add(wire::encode(conditions))
+                              .add(wire::encode(offer.pins))
+                              .key(),
+                          0, offer.pins};
+    variant.size = TRY(put(content_key(variant.conditions), offer.carried));
+    TRY(put(variant.conditions, conditions));
+    // Of two machines that do this at once, one may lose its variant, and compile it again.
+    std::vector<SharedVariant> list = TRY(variants());
+    std::erase_if(
+        list, [&](const SharedVariant& other) { return other.conditions == variant.conditions; });
+    list.insert(list.begin(), variant);
+    list.resize(std::min(list.size(), most_shared_variants));
+    TRY(put(job_.keys.front(), list));
+    for (const Digest& mark : offer.marks) TRY(put(mark, true));
+    store_.ledger().update([](LedgerContent& content) { ++content.remote.uploads; });
+    return {};
+  }
+
+  Result<> probe() {
+    if (!job_.settings.read_only) TRY(put(job_.keys.front(), true));
+    if (TRY(get<bool>(job_.keys.front())) || job_.settings.read_only) return {};
+    return fail("{}: the server does not keep what it is given", job_.settings.address());
+  }
+
+  Job job_;
+  std::shared_ptr<Transport> transport_;
+  Seal seal_;
+  Store store_;
+  Machine machine_;
+  double patience_;
+  double seconds_allowed_;
+  double seconds_waited_ = 0;
+};
+
+}  // namespace
+
+Answer carry_out(Job job, std::shared_ptr<Transport> transport) {
+  auto seal = Seal::read(job.settings);
+  if (!seal) {
+    begin_pause(Store(job.store_folder, job.store_size), job.settings, Traffic::all,
+                seal.error().message);
+    return {.reason = seal.error().message};
+  }
+  auto answer = Service(std::move(job), std::move(transport), std::move(*seal)).run();
+  if (!answer) return {.reason = answer.error().message};
+  answer->succeeded = true;
+  return std::move(*answer);
+}
+
+}  // namespace cukiln
