@@ -103,6 +103,13 @@ def test_each_form_is_shared(any_team, arguments):
 
 
 @full
+def test_a_current_folder_above_both_checkouts_plays_no_part(team):
+    arguments = "-lineinfo -I@/include -cubin @/src/a.cu -o @/a.cubin"
+    run = second_compile(team, arguments, cwd=team.root)
+    assert is_remote_hit(run), run.log
+
+
+@full
 def test_host_debug_information_names_this_checkout(any_team):
     arguments = "-g -I../include @/src/a.cu -o program"
     upload(any_team.first, arguments, cwd="build")
@@ -144,7 +151,7 @@ TIED = {
         "compute with",
     ),
     "path as a macro": (
-        '-ptx -DWHERE=\\"@/x\\"',
+        '-ptx -DWHERE=\\"@/src/x\\"',
         "__global__ void k(int* p) { *p = sizeof WHERE; }",
         "compute with",
     ),

@@ -137,12 +137,14 @@ TEST(SharedFormat, Version1Opens) {
   const std::string checkout = scratch->path();
   ASSERT_TRUE(write_file(checkout + "/a.h", "int a;\n"));
   Job job{.verb = Job::Verb::find,
-          .settings = {.scheme = "http", .team_key = "0123456789abcdef", .timeout_seconds = 60},
+
           .store_folder = checkout + "/store",
           .store_size = 1U << 20U,
           .keys = {KeyBuilder("fixture").key()},
           .roots = {checkout, "/toolkit"},
           .environment = {"CPATH=/headers"}};
+  job.settings.team_key = "0123456789abcdef";
+  job.settings.timeout_seconds = 60;
   const auto server = std::make_shared<FolderTransport>();
   const Answer answer = carry_out(job, server);
   ASSERT_TRUE(answer.succeeded) << answer.reason;

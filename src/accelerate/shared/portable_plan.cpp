@@ -10,6 +10,21 @@ bool is_host_tool(const Stage& stage) {
   return stage.kind == StageKind::preprocess || stage.kind == StageKind::host_compile;
 }
 
+bool has_device_debug_flag(const Stage& stage) {
+  return stage.kind == StageKind::device_front_end &&
+         (has_word(stage.command, "-g") || has_word(stage.command, "--device-debug"));
+}
+
+// Even if every path is absolute. Line information does so in IR, but not in PTX.
+bool records_current_folder(const Stage& stage) {
+  if (is_host_tool(stage)) return has_host_debug_flag(stage.command);
+  return has_device_debug_flag(stage) ||
+         (has_word(stage.command, "-generate-line-info") &&
+          std::any_of(stage.command.begin(), stage.command.end(), [](const std::string& word) {
+            return is_one_of(word, {"-lto", "-olto", "-gen-opt-lto", "--emit-optix-ir"});
+          }));
+}
+
 // The part of a word that may be a path, where its only use is as a path or as a string. Else
 // empty.
 std::string_view path_in(std::string_view previous, std::string_view word) {
@@ -43,7 +58,7 @@ class FolderList {
 
   void add_stage(const Stage& stage) {
     const Words& command = stage.command;
-    if (has_host_debug_flag(command)) add_current_folder();
+    if (records_current_folder(stage)) add_current_folder();
     add_file(word_after(command, "--orig_src_path_name"));
     for (std::size_t i = 1; is_host_tool(stage) && i < command.size(); ++i) {
       const std::string& previous = command[i - 1];
@@ -101,8 +116,7 @@ void add_command(const Workspace& workspace, const Stage& stage, PortablePlan& p
     key.add(word);
     previous = original;
   }
-  if (stage.kind == StageKind::device_front_end &&
-      (has_word(stage.command, "-g") || has_word(stage.command, "--device-debug")))
+  if (has_device_debug_flag(stage))
     portable.pins.pin_all("-G writes it into the device's debug information");
   if (stage.kind != StageKind::preprocess && stage.inputs.empty())
     portable.pins.pin_all("an input is not CUDA source");
@@ -171,8 +185,9 @@ KeyBuilder shared_key(std::string_view purpose, const Workspace& workspace, cons
   ambient.unset("LD_LIBRARY_PATH");
   add_ambient_variables(ambient, key);
   for (const auto& [name, value] : workspace.plan().variables.variables()) {
-    // nvcc has put the last three into its commands.
-    if (!is_one_of(name, {"PATH", "LD_LIBRARY_PATH", "INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES"}))
+    // nvcc has put all but the first two into its commands.
+    if (!is_one_of(name, {"PATH", "LD_LIBRARY_PATH", "INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES",
+                          "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}))
       key.add(name).add(roots.portable(value));
   }
   return key;
