@@ -14,7 +14,7 @@ import shutil
 import statistics
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -160,7 +160,7 @@ def large_store() -> Iterator[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the shared store, and a large store.")
-    cases = {
+    cases: dict[str, Callable[[], Iterator[Row]]] = {
         "second-machine": lambda: second_machine(options.server, options.baseline),
         "large-store": large_store,
     }

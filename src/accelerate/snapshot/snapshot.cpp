@@ -12,6 +12,10 @@ namespace {
 
 // Measured on CuTe: 8.6 MB of text becomes 400 MB in cicc and 560 MB in cudafe++.
 constexpr std::uint64_t memory_per_prefix_byte = 60;
+// With small headers this is most of it: 1.2 MB of text becomes 80 MB in cicc and 190 MB in
+// cudafe++.
+constexpr std::uint64_t device_front_end_memory = std::uint64_t{16} << 20U;
+constexpr std::uint64_t host_front_end_memory = std::uint64_t{128} << 20U;
 
 // PWD would override the neutral folder, and temporary files go where the child works.
 Environment snapshot_environment(const Workspace& workspace) {
@@ -110,7 +114,10 @@ Digest Snapshot::key() const {
   return KeyBuilder("snapshot").add(tool_).add(command_).add(module_id_).add(prefix_digest_).key();
 }
 
-std::uint64_t Snapshot::expected_memory() const { return prefix_.size() * memory_per_prefix_byte; }
+std::uint64_t Snapshot::expected_memory() const {
+  return prefix_.size() * memory_per_prefix_byte +
+         (makes_device_code() ? device_front_end_memory : host_front_end_memory);
+}
 
 std::string Snapshot::address(const Store& store) const {
   return resident_address(store, key(), expected_memory());
