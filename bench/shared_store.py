@@ -123,7 +123,7 @@ def compare_stores(small: Bench, large: Bench) -> Iterator[Row]:
     commands = [small_command(bench, 0) for bench in pair]
     hits = [
         [bench.cukiln(command).seconds for bench, command in zip(pair, commands, strict=True)]
-        for _ in range(301)
+        for _ in range(101)
     ]
     few, many = (1000 * statistics.median(times) for times in zip(*hits[1:], strict=True))
     yield Row("hit among 100,000 entries", "among 100", few, many, "ms")
@@ -131,12 +131,13 @@ def compare_stores(small: Bench, large: Bench) -> Iterator[Row]:
     # Each lower limit evicts a fifth of the large store, while the next compile runs.
     quiet, starting, beside = [], [], []
     for value in range(1, 4):
-        quiet.append(small.cukiln(small_command(small, value)).seconds)
+        commands = [small_command(large, value + offset) for offset in (0, 10, 20)]
         before = stats(large)
-        large.environment["CUKILN_MAX_SIZE"] = str(before["bytes"] - 1)
-        commands = [small_command(large, value + offset) for offset in (0, 10)]
-        starting.append(large.cukiln(commands[0]).seconds)
-        beside.append(large.cukiln(commands[1]).seconds)
+        large.environment["CUKILN_MAX_SIZE"] = "10G"
+        quiet.append(large.cukiln(commands[0]).seconds)
+        large.environment["CUKILN_MAX_SIZE"] = str(before["bytes"])
+        starting.append(large.cukiln(commands[1]).seconds)
+        beside.append(large.cukiln(commands[2]).seconds)
         evicted = stats(large)["evicted"] - before["evicted"]
     note = f"{evicted} entries evicted in the last round"
     for case, times in (("that starts", starting), ("during", beside)):
@@ -155,6 +156,8 @@ def large_store() -> Iterator[Row]:
             for value in range(100, 103):
                 bench.cukiln(small_command(bench, value))
             fill(bench, entries)
+            bench.cukiln(small_command(bench, 103))  # Has the store measured again.
+            stats(bench)
         yield from compare_stores(small, large)
 
 
