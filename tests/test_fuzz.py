@@ -30,6 +30,9 @@ def test_parsers_survive_fuzzing(lab):
         b"a-c -o a -I. -t2 a.cu",
     ]
     seeds += [b"x" + kept["a.ptx"] * 2, b"x" + kept["a.sm_80.cubin"], b"m" + kept["a.cudafe1.gpu"]]
+    lab.write("small.c", "int f(void) { return 1; }\n")
+    small_object = lab.run(["gcc", "-g", "-c", "small.c"]).files["small.o"]
+    seeds += [b"r" + small_object, b"r" + kept["a.ptx"], b"rredis://u:p%41@[::1]:1/0"]
     seeds += [b"i" + kept["a.cpp1.ii"][:2000]]
     seeds += [b"l" + path.read_bytes()[:3000] for path in FIXTURES.glob("timing/*")]
     seeds += [

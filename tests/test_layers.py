@@ -11,6 +11,7 @@ LEVELS = [
     ["toolchain", "store", "timeline"],
     ["formats"],
     ["plan", "cache"],
+    ["remote"],
     ["accelerate", "profile", "debug", "tile"],
     ["report"],
     ["api"],

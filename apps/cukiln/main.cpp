@@ -27,6 +27,8 @@ int dispatch(const Words& words) {
     return launch_tileiras(words[1], {words.begin() + 2, words.end()});
   if (words.size() > 1 && names_a_compiler(words[1]))
     return launch(words[1], {words.begin() + 2, words.end()});
+  if (words.size() == 4 && words[1] == evict_command)
+    return evict_in_background(words[2], words[3]);
   if (words.size() > 1 && words[1] == link_command)
     return exit_status_of(link_to_ptx({words.begin() + 2, words.end()}));
   if (words.size() > 2 && words[1] == gather::one_compile_command) {

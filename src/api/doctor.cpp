@@ -1,6 +1,7 @@
 #include "api/doctor.hpp"
 
 #include "api/compile.hpp"
+#include "remote/client.hpp"
 #include "toolchain/locate.hpp"
 
 namespace cukiln {
@@ -21,6 +22,13 @@ Check check_store(const Settings& settings) {
                       format_size(store.size_limit()))};
 }
 
+Check check_remote(const Settings& settings) {
+  const RemoteSettings& remote = settings.acceleration.remote;
+  const auto works = RemoteClient(settings.store(), remote, "").probe();
+  if (!works) return {Verdict::broken, "remote", works.error().message};
+  return {Verdict::fine, "remote", remote.address() + (remote.read_only ? ", read-only" : "")};
+}
+
 Check check_version(const std::string& nvcc, const Environment& environment) {
   const auto asked = run_captured({{nvcc, "--version"}, environment}, Cancellation());
   const std::size_t at = asked ? asked->messages.out.find("release ") : std::string::npos;
@@ -38,6 +46,7 @@ Result<std::vector<Check>> check_methods(const std::string& nvcc, const Environm
   settings.store_folder = folder + "/store";
   settings.acceleration.costly_template_seconds = 0;
   settings.disabled = settings.verify = false;
+  settings.acceleration.remote = {};
   TRY(write_file(folder + "/scale.cuh",
                  "template <int N> __device__ void scale(int* p) { *p *= N; }\n"));
   const CompileRequest request{
@@ -78,6 +87,7 @@ std::vector<Check> examine(const Environment& environment, const Settings& setti
     checks.push_back(
         {Verdict::slower, "settings", "CUKILN_DISABLE is set, so nvcc does all the work"});
   checks.push_back(check_store(settings));
+  if (settings.acceleration.remote.enabled()) checks.push_back(check_remote(settings));
   const auto nvcc = find_nvcc("nvcc", environment);
   checks.push_back(nvcc ? check_version(*nvcc, environment)
                         : Check{Verdict::broken, "nvcc", nvcc.error().message});

@@ -50,7 +50,7 @@ Result<Products> find_or_make(const Digest& key, const Environment& environment,
   if (auto found = cache.find(key)) return found;
   if (!store.prepare()) return make();
   auto products = cache.find_or_make(key, cancellation, make);
-  store.trim();
+  store.trim(settings.acceleration.cukiln_program);
   return products;
 }
 

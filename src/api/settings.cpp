@@ -56,6 +56,7 @@ Settings read_settings(const Environment& environment) {
        "whole seconds");
   read("CUKILN_TEMPLATE_SECONDS", acceleration.costly_template_seconds, parse_number<double>,
        "seconds, such as 0.5");
+  acceleration.remote = read_remote_settings(environment, settings.complaints);
   DebugOptions& debug = settings.debug;
   read("CUKILN_DEBUG", settings.debug_builds, parse_switch, "1 or 0");
   read("CUKILN_DEBUG_MEMORY", debug.memory_limit, parse_size, "a size such as 16G");

@@ -21,6 +21,12 @@
 #include "profile/nvcc/source_clock.hpp"
 #include "profile/profile_json.hpp"
 #include "profile/python/pass_samples.hpp"
+#include "remote/job.hpp"
+#include "remote/path_uses.hpp"
+#include "remote/relocation.hpp"
+#include "remote/seal.hpp"
+#include "remote/survey.hpp"
+#include "remote/wire.hpp"
 #include "report/calls_report.hpp"
 #include "report/page.hpp"
 #include "report/perfetto.hpp"
@@ -51,6 +57,23 @@ void read_kernel(std::string_view code) {
   read_own_source(tail);
   index_headers(code);
   with_weak_definitions(code);
+}
+
+void read_shared(std::string_view text) {
+  Carried carried{{"/a"}, {"_00000001_1_k_"}, {{.err = std::string(text)}}};
+  for (const auto form :
+       {CarriedFile::Form::ptx, CarriedFile::Form::object, CarriedFile::Form::preprocessed})
+    carried.stages.front().files.push_back({form, std::string(text)});
+  Pins pins(carried.roots);
+  survey_outputs(carried, true, pins);
+  make_headers_portable(text);
+  embedded_fat_binary(text);
+  wire::decode<Job>(text);
+  (void)Seal("").open({}, text);
+  Environment environment;
+  environment.set("CUKILN_REMOTE", std::string(text));
+  Words complaints;
+  read_remote_settings(environment, complaints);
 }
 
 void report_on(const Result<Profile>& profile) {
@@ -119,6 +142,8 @@ void parse(char choice, std::string_view text) {
           text, "a", [](std::string_view name) { return replace_module_id(name, "a", "bc"); });
       compare_device_code(text, "");
       return;
+    case 'r':
+      return read_shared(text);
     case 'm':
       check_no_state(text, "f");
       mentions_forwarder_position(text);
