@@ -1,7 +1,5 @@
 # A program of its own, since loading libcurl takes longer than a whole cache hit.
 find_package(CURL REQUIRED)
-find_path(HIREDIS_INCLUDE hiredis/hiredis.h REQUIRED)
-find_library(HIREDIS_LIBRARY NAMES libhiredis.a hiredis REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cukiln-remote ${sources})
