@@ -136,7 +136,7 @@ struct DiffSide {
 };
 
 Result<DiffSide> read_side(const std::string& path) {
-  std::string text = TRY(read_input(path));
+  std::string text = TRY(read_saved_file(path));
   if (auto summary = TRY(trace_summary_in(text, path))) return DiffSide{std::move(summary)};
   return DiffSide{std::nullopt, TRY(profile_in(std::move(text), path))};
 }
@@ -147,7 +147,7 @@ Error in_input(const std::string& path, const Error& error) {
   return {fmt::format("{}: {}", path == "-" ? "standard input" : path, error.message)};
 }
 
-Result<std::string> read_input(const std::string& path) {
+Result<std::string> read_saved_file(const std::string& path) {
   const Descriptor file =
       path == "-" ? Descriptor(dup(STDIN_FILENO)) : TRY(open_file(path, O_RDONLY));
   return decode_log(TRY(read_whole(file, path, largest_log))).map_error([&](const Error& error) {
@@ -156,7 +156,7 @@ Result<std::string> read_input(const std::string& path) {
 }
 
 Result<Profile> read_profile_or_log(const std::string& path) {
-  return profile_in(TRY(read_input(path)), path);
+  return profile_in(TRY(read_saved_file(path)), path);
 }
 
 int run_profile(ProfileCommand command) {

@@ -26,7 +26,7 @@ struct DiffCommand {
 };
 
 // The content of a file that people saved, or of standard input for "-".
-Result<std::string> read_input(const std::string& path);
+Result<std::string> read_saved_file(const std::string& path);
 Error in_input(const std::string& path, const Error& error);
 Result<Profile> read_profile_or_log(const std::string& path);
 

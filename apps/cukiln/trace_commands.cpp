@@ -96,7 +96,7 @@ Result<> show_trace(const TraceCommand& command) {
   if (command.file.empty()) return show_code(command);
   if (!command.profile.empty() && command.html_path.empty())
     return fail("--profile shares a page, so it needs --html");
-  std::string text = TRY(read_input(command.file));
+  std::string text = TRY(read_saved_file(command.file));
   const trace::Trace trace = TRY(read_named_trace(text, command.file, command.scale));
   const Profile profile =
       command.profile.empty() ? Profile() : TRY(read_profile_or_log(command.profile));

@@ -142,10 +142,9 @@ RC_GTEST_PROP(TraceFile, KeepsEverythingAndNoticesAnyDamage, ()) {
   RC_ASSERT_THROWS_AS(decode_file(file), Error);
 }
 
-RC_GTEST_PROP(Distribution, PercentilesAreDurationsThemselves,
-              (std::vector<std::uint8_t> bytes, bool has_outlier)) {
+RC_GTEST_PROP(Distribution, PercentilesAreDurationsThemselves, (bool has_outlier)) {
   std::vector<std::int64_t> durations{has_outlier ? one_second : 0};
-  for (const std::uint8_t byte : bytes) durations.push_back(byte % 16);
+  for (const std::uint8_t byte : random_choices()) durations.push_back(byte % 16);
   const auto percent = *rc::gen::inRange(1U, 101U);
   const std::int64_t found = Distribution(durations).percentile(percent);
   const auto up_to = [&](std::int64_t limit) -> std::size_t {
