@@ -57,6 +57,8 @@ def test_a_changed_tool_misses(lab):
 def test_a_script_that_only_starts_nvcc_depends_on_what_nvcc_reads(lab):
     lab.script("bin/nvcc", f'exec {lab.compiler} "$@"')
     lab.write("a.cu", "__global__ void k() {}\n")
+    # Also lets the clock tick: nothing is stored from a file that was written in the same tick.
+    assert lab.run(["bin/nvcc", "-ptx", "a.cu"]).status == 0
     for outcome, variables in [
         ("compiled", {}),
         ("hit", {"UNRELATED": "1"}),

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 from support import frameworks
+from support.lab import HAS_GPU
 from support.meaning import cubin_meaning
-from test_gpu import HAS_GPU
 
 from bench import tools
 

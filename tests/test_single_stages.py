@@ -1,5 +1,6 @@
 """Standing in for ptxas and the C++ compiler, and sharing a prefix between values of a macro."""
 
+import os
 import shlex
 
 import pytest
@@ -105,6 +106,25 @@ def test_the_header_follows_edits_and_headers_that_appear(library):
     library.write("target 4/lib.h", HEADER.replace("x + x", "x - 1"))
     runs = [compile_variant(library, n, path="target 4/main.cpp") for n in (4, 5, 6)]
     assert [run.log["reused"] for run in runs] == [[], [], ["snapshot"]]
+
+
+def test_what_a_precompiled_header_would_hide(library):
+    for number in (1, 2):
+        compile_variant(library, number, "-Werror")
+    assert compile_variant(library, 3, "-Werror", "/* src/*.cpp */" + source(3)).status == 1
+    dated = library.write("dated.cpp", source(4) + "const char* date = __TIMESTAMP__;")
+    os.utime(dated, (10**9, 10**9))
+    same_as_real(library, "c++", f"{FLAGS} -Werror -DNAME=4 -c dated.cpp")
+
+    strict = """#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wconversion"
+template <class T> int narrow(T x) { return x; }
+#pragma GCC diagnostic pop
+"""
+    library.write("my include/lib.h", HEADER + strict)
+    for number, kind in enumerate(["int", "int", "long"]):
+        text = source(number) + f"int g({kind} x) {{ return narrow(x); }}"
+        assert compile_variant(library, number, "", text).status == (kind == "long")
 
 
 USES = {

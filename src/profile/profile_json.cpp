@@ -66,7 +66,10 @@ enum SpanField : std::uint8_t {
 };
 
 Json timeline_to_json(const Timeline& timeline) {
-  Json json{{"kinds", span_kind_names()}, {"texts", Json::array()}, {"tracks", Json::array()}};
+  const auto first_kind = span_kind_names().begin();
+  Json json{{"kinds", Words(first_kind, first_kind + static_cast<int>(SpanKind::region))},
+            {"texts", Json::array()},
+            {"tracks", Json::array()}};
   for (TextId id = 0; id < timeline.texts.size(); ++id) json["texts"].push_back(timeline.texts[id]);
   for (const Track& track : timeline.tracks) {
     Json spans = Json::array();

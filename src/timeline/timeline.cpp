@@ -19,15 +19,17 @@ Nanoseconds monotonic_time() {
 
 const std::vector<std::string>& span_kind_names() {
   static const std::vector<std::string> names{
-      "program", "compile",  "group",  "rest",   "wait",     "summary",  "job", "stage",
-      "phase",   "overhead", "region", "header", "template", "function", "pass"};
+      "program", "compile",  "group",  "rest",     "wait",     "summary", "job",   "stage",
+      "phase",   "overhead", "header", "template", "function", "pass",    "region"};
   return names;
 }
 
 SpanKind span_kind_named(std::string_view name) {
   const auto& names = span_kind_names();
   const auto found = std::find(names.begin(), names.end(), name);
-  return found == names.end() ? SpanKind::phase : static_cast<SpanKind>(found - names.begin());
+  return found >= names.begin() + static_cast<int>(SpanKind::region)
+             ? SpanKind::phase
+             : static_cast<SpanKind>(found - names.begin());
 }
 
 std::size_t TextTable::Hash::operator()(std::string_view text) const {

@@ -35,16 +35,19 @@ enum class SpanKind : std::uint8_t {
   stage,
   phase,
   overhead,
-  region,  // Of a running kernel.
   // These say what it went to.
   header,
   instantiation,
   function,
   pass,
+  // Of a running kernel. Profiles have the kinds before this one.
+  region,
 };
 
 constexpr bool is_work(SpanKind kind) { return kind >= SpanKind::job; }
-constexpr bool is_entity(SpanKind kind) { return kind >= SpanKind::header; }
+constexpr bool is_entity(SpanKind kind) {
+  return kind >= SpanKind::header && kind <= SpanKind::pass;
+}
 const std::vector<std::string>& span_kind_names();
 // One that is not known counts as a phase.
 SpanKind span_kind_named(std::string_view name);

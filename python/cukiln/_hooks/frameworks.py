@@ -23,7 +23,10 @@ _stand_ins: dict[tuple[str, str], str] = {}
 def complain(text: str) -> None:
     import warnings
 
-    warnings.warn(f"cukiln: {text}", RuntimeWarning, stacklevel=2)
+    try:
+        warnings.warn(f"cukiln: {text}", RuntimeWarning, stacklevel=2)
+    except RuntimeWarning as warning:  # With -W error, the program must still run.
+        print(warning, file=sys.stderr)
 
 
 def stand_in(tool: str) -> str:

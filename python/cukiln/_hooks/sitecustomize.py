@@ -17,7 +17,9 @@ def start() -> None:
     try:
         spec = importlib.machinery.PathFinder.find_spec("sitecustomize", sys.path[place:])
         if spec and spec.loader:
-            spec.loader.exec_module(importlib.util.module_from_spec(spec))
+            # Under its own name, so that a package can import its parts.
+            sys.modules["sitecustomize"] = module = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
     finally:
         sys.path.insert(place, here)
 

@@ -124,7 +124,9 @@ class KnownPrefix {
     if (!macros_.names().empty()) {
       const std::string uses = run_with("-dU", use_probe).value_or("");
       TRY(workspace_.cancellation.check());
-      TRY(macros_.check_unused(workspace_.store, source_.text, uses, known.dependencies));
+      // With -g3, the preprocessed text has the command's definitions too.
+      TRY(macros_.check_unused(workspace_.store, fmt::format("{}{}", source_.text, split.prefix),
+                               uses, known.dependencies));
     }
     const std::string history = TRY(run_with("-dD"));
     const std::string table = TRY(run_with("-dM"));

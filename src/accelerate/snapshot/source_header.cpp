@@ -11,7 +11,8 @@
 namespace cukiln {
 namespace {
 
-// `main_file` is quoted. A precompiled header would keep the name that it was built under.
+// `main_file` starts with a quote. A precompiled header would keep the name that it was built
+// under.
 bool uses_main_file(std::string_view preprocessed, const std::string& main_file) {
   while (!preprocessed.empty()) {
     const std::string_view line = take_line(preprocessed);
@@ -99,8 +100,7 @@ class SourceHeader {
 
     const auto precompile = [&]() -> Result<std::string> {
       if (!contains(uses, "\n#undef cukiln_use_probe\n")) return fail("the compiler is not gcc");
-      if (uses_main_file(uses, fmt::format("\"{}\"", input)))
-        return fail("a header uses the source's name");
+      if (uses_main_file(uses, "\"" + input)) return fail("a header uses the source's name");
       std::string pragmas = TRY(pragmas_to_repeat(uses));
       TRY(write_file(text, source_.text));
       known.dependencies.merge(TRY(
@@ -138,6 +138,8 @@ class SourceHeader {
         .dependencies = TRY(run_quietly(
             compile_.flags, {"-c", "-include", header, "-include", folder + "/pragmas.h"},
             compile_.source, tail, {object}))};
+    // __TIMESTAMP__ would be that of the tail's copy.
+    if (const auto& reason = products.dependencies.unrepeatable()) return fail("{}", *reason);
     products.dependencies.merge(known.dependencies);
     products.dependencies.merge(beside_source_);
     products.files = {TRY(read_produced_file(object, compile_.object))};

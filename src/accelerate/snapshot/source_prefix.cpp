@@ -28,6 +28,21 @@ std::size_t prefix_size(std::string_view source) {
   return size;
 }
 
+// gcc can warn of a comment that opens another, goes on in the next line, has a trigraph, or has a
+// character that turns the direction of text.
+bool has_suspect_comment(std::string_view text) {
+  for (std::size_t at = 0; (at = text.find("/*", at)) != std::string_view::npos; at += 2) {
+    if (text.find("/*", at + 2) < text.find("*/", at + 2)) return true;
+  }
+  const bool has_marks =
+      contains(text, "??") || contains(text, "\xE2\x80") || contains(text, "\xE2\x81");
+  while (!has_marks && !text.empty()) {
+    const std::string_view line = trim(take_line(text));
+    if (line.ends_with('\\') && contains(line, "//")) return true;
+  }
+  return has_marks;
+}
+
 }  // namespace
 
 SourcePrefix split_source(std::string_view source) {
@@ -38,7 +53,7 @@ SourcePrefix split_source(std::string_view source) {
   prefix.tail_line +=
       static_cast<unsigned>(std::count(prefix.text.begin(), prefix.text.end(), '\n'));
 
-  bool lines_matter = contains(prefix.text, "__LINE__");
+  bool lines_matter = contains(prefix.text, "__LINE__") || has_suspect_comment(prefix.text);
   for (const Token& token : tokenize(prefix.text)) {
     const std::string_view name = directive_name(token.text);
     const std::string_view operand = directive_operand(token.text);
