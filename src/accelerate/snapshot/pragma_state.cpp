@@ -20,8 +20,6 @@ class PragmaState {
                 static_cast<int>(is_one_of(word.text, {"pop", "pop_options"}));
     }
     if (name == "diagnostic") {
-      // Repeated after the header, it would not cover the header's templates.
-      lasting_ |= words.size() > 2 && words[2] == "error";
       repeated_.append(line).push_back('\n');
     } else if (is_one_of(name, {"push_options", "pop_options", "optimize", "target"})) {
       lasting_ |= (depths_["options"] += change) <= 0 && change == 0;

@@ -102,6 +102,8 @@ class SourceHeader {
       if (!contains(uses, "\n#undef cukiln_use_probe\n")) return fail("the compiler is not gcc");
       if (uses_main_file(uses, "\"" + input)) return fail("a header uses the source's name");
       std::string pragmas = TRY(pragmas_to_repeat(uses));
+      // Repeated after the header, it would not cover the header's templates.
+      if (contains(pragmas, "diagnostic error")) return fail("a header makes a warning an error");
       TRY(write_file(text, source_.text));
       known.dependencies.merge(TRY(
           run_quietly(macros_.other_flags(), {"-x", "c++-header"}, input, text, {text + ".gch"})));
