@@ -26,9 +26,7 @@
 namespace cukiln {
 namespace {
 
-constexpr int usage_status = 2;
-
-int refuse(std::string_view text, int status = usage_status) {
+int refuse(std::string_view text, int status = misuse_status) {
   complain(printable(text));
   return status;
 }
@@ -110,7 +108,7 @@ std::optional<double> allowance(std::string_view limit, double before) {
 }
 
 int judge_growth(const std::string& limit, double before, double after) {
-  if (limit.empty() || after - before <= *allowance(limit, before) + 1e-12) return 0;
+  if (limit.empty() || after - before <= *allowance(limit, before) + 1e-9) return 0;
   return refuse(fmt::format("the total grew by more than {}", limit), 1);
 }
 
