@@ -63,7 +63,7 @@ def benchmark_kernels(tilelang: Path | None) -> list[Kernel]:
     return kernels
 
 
-def build(bench: Bench, kernel: Kernel, launcher: Sequence[Path]) -> Path:
+def build(bench: Bench, kernel: Kernel, launcher: Sequence[Path | str]) -> Path:
     source = bench.write(kernel.text)
     command = [*workloads.shared_library(source, kernel.includes, arch=90), *kernel.flags]
     if kernel.from_tilelang:  # Generated for sm_89, and its headers choose their code by this.
@@ -72,31 +72,43 @@ def build(bench: Bench, kernel: Kernel, launcher: Sequence[Path]) -> Path:
     return source.with_suffix(".so")
 
 
+class Problem:
+    """Small integers make every sum exact, so the comparison needs no tolerance."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        m, n, k = map(int, kernel.size.split("x"))
+        a = torch.randint(-2, 3, (m, k), device="cuda").half()
+        b = torch.randint(-2, 3, (n, k), device="cuda").half()
+        self._expected = EPILOGUES[kernel.epilogue](a.double() @ b.double().T)
+        b = b.T.contiguous() if kernel.from_tilelang else b
+        kind = torch.half if kernel.from_tilelang else torch.float
+        self._matrices = a, b, torch.empty((m, n), device="cuda", dtype=kind)
+
+    def launch(self, library: ctypes.CDLL) -> int:
+        addresses = [matrix.data_ptr() for matrix in self._matrices]
+        addresses.append(torch.cuda.current_stream().cuda_stream)
+        return int(library.call(*map(ctypes.c_void_p, addresses)))
+
+    def is_solved_by(self, library: ctypes.CDLL) -> bool:
+        product = self._matrices[2].fill_(float("nan"))
+        return self.launch(library) == 0 and torch.equal(product.double(), self._expected)
+
+
 def compare(kernel: Kernel, libraries: Sequence[Path]) -> tuple[bool, list[float]]:
     """Whether every library gives the exact product, and its microseconds for one launch."""
-    m, n, k = map(int, kernel.size.split("x"))
-    # Small integers make every sum exact, so the comparison needs no tolerance.
-    a = torch.randint(-2, 3, (m, k), device="cuda").half()
-    b = torch.randint(-2, 3, (n, k), device="cuda").half()
-    expected = EPILOGUES[kernel.epilogue](a.double() @ b.double().T)
-    b = b.T.contiguous() if kernel.from_tilelang else b
-    c = torch.empty(
-        (m, n), device="cuda", dtype=torch.half if kernel.from_tilelang else torch.float
-    )
-    pointers = [ctypes.c_void_p(t.data_ptr()) for t in (a, b, c)]
+    problem = Problem(kernel)
     right = True
     graphs = []
     for path in libraries:
         library = ctypes.CDLL(str(path))
         if kernel.from_tilelang:
             library.init()
-        c.fill_(float("nan"))
-        right &= library.call(*pointers, None) == 0 and torch.equal(c.double(), expected)
+        right &= problem.is_solved_by(library)
         graphs.append(torch.cuda.CUDAGraph())
         with torch.cuda.graph(graphs[-1]):
             for _ in range(LAUNCHES):
-                library.call(*pointers, ctypes.c_void_p(torch.cuda.current_stream().cuda_stream))
-    times: list[list[float]] = [[] for _ in graphs]
+                problem.launch(library)
+times: list[list[float]] = [[] for _ in graphs]
     for _ in range(ROUNDS):
         for graph, samples in zip(graphs, times, strict=True):
             start, end = torch.cuda.Event(True), torch.cuda.Event(True)

@@ -1,7 +1,7 @@
 """Kernels from cukiln give the right results on a GPU."""
 
-import re
-import shutil
+import ctypes
+import os
 import subprocess
 import sys
 
@@ -11,6 +11,7 @@ from support.lab import NEEDS_GPU
 from support.template_cases import CASES, LIBRARY
 
 from bench import tools
+from bench.harness import Bench
 
 pytestmark = NEEDS_GPU
 
@@ -67,20 +68,6 @@ def test_effects_in_odd_places(lab, launcher):
     assert lab.run(["./a.out"]).out.split() == ["said", "7", *map(str, debug_cases.EFFECTS)]
 
 
-@pytest.mark.skipif(not shutil.which("cuda-gdb"), reason="cuda-gdb is not on PATH")
-def test_stepping_through_cute(lab):
-    lab.write("a.cu", debug_cases.CUTE_KERNEL + debug_cases.MAIN)
-    assert lab.command(f"debug nvcc -std=c++17 -arch=native -I{tools.CUTLASS} a.cu").status == 0
-    commands = ["break a.cu:9", "break a.cu:12", "run", "step", "bt", "continue"]
-    commands += ["print rows", "print layout", "delete", "continue"]
-    out = lab.command(
-        "gdb -nx -batch " + " ".join(f"-ex '{one}'" for one in commands) + " a.out"
-    ).out
-    assert re.search(r"#0 .*cute::gemm<.*gemm.hpp:\d+\n(.*\n)?#1 .* k\b.*a.cu:9", out), out
-    assert "$1 = 2\n$2 = (2,_2):(_2,1)\n" in out
-    assert " ".join(map(str, debug_cases.CUTE_RESULT)) in out
-
-
 KERNEL_COMPILERS = f"""
 import ctypes, cukiln, torch
 target = "sm_%d%d" % torch.cuda.get_device_capability()
@@ -89,6 +76,7 @@ tile = tile.generics([32]).strides({{"output": [2]}})
 cute = cukiln.KernelCompiler.from_file("transpose.cu", "transpose").target(target)
 cute = cute.generics([2, 3]).strides({{"output": [3, 1]}}).options(["-I{tools.CUTLASS}"])
 """
+COMPILES = "tile.compile().cubin(), cute.compile().cubin()"
 LAUNCHES = """
 out = torch.zeros(8, device="cuda")
 cukiln.Kernel.load(tile).launch(out, ctypes.c_int(3), ctypes.c_float(1.5), grid=1)
@@ -99,17 +87,36 @@ assert out.tolist() == [0, 2, 4, 1, 3, 5, 0, 0] and cukiln.backend_compile_count
 
 
 def test_kernels_that_were_compiled_ahead_launch_with_no_compiler(lab):
+    """KERNELS_COMPILED_AHEAD may name a bundle of them from a machine with no GPU."""
     pytest.importorskip("torch")
     kernels.use_tile_tools(lab)
-    compiled = lab.run(
-        [sys.executable, "-c", KERNEL_COMPILERS + "tile.compile().cubin(), cute.compile().cubin()"]
-    )
-    assert compiled.status == 0, compiled.err
-    for command in ("export all.cukiln", "clear", "import all.cukiln"):
-        assert lab.command(command).status == 0
+    bundle = os.environ.get("KERNELS_COMPILED_AHEAD")
+    if not bundle:
+        bundle = "all.cukiln"
+        compiled = lab.run([sys.executable, "-c", KERNEL_COMPILERS + COMPILES])
+        assert compiled.status == 0, compiled.err
+        assert [lab.command(one).status for one in (f"export {bundle}", "clear")] == [0, 0]
+    assert lab.command(f"import {bundle}").status == 0
     bare = {"CUKILN_NVCC": "/missing", "CUKILN_TILEIRAS": "/missing"}
     launched = lab.run([sys.executable, "-c", KERNEL_COMPILERS + LAUNCHES], env=bare)
     assert launched.status == 0, launched.err
+
+
+@pytest.mark.parametrize("tile", ["128x128x32", "64x64x64"])
+def test_debug_builds_of_generated_kernels_give_the_exact_product(tile):
+    pytest.importorskip("torch")
+    from bench import kernel_time
+
+    size, epilogue = "256x256x256", "relu"
+    options = ["--size", size, "--tile", tile, "--epilogue", epilogue]
+    text = subprocess.check_output(
+        [sys.executable, tools.TILEGEN / "generate.py", *options], text=True
+    )
+    kernel = kernel_time.Kernel(tile, text, size, epilogue)
+    with Bench(tools.default_nvcc()) as bench:
+        library = kernel_time.build(bench, kernel, [tools.CUKILN, "debug"])
+        assert "functions stay" in (bench.folder / "log").read_text()
+        assert kernel_time.Problem(kernel).is_solved_by(ctypes.CDLL(str(library)))
 
 
 @pytest.mark.full

@@ -1,26 +1,19 @@
 """The tracer on a GPU. The first cases are the faults of intra-kernel-profiler 0.1.0."""
 
 import shutil
-import subprocess
 
 import pytest
 from support.lab import NEEDS_GPU
-from support.traces import EXAMPLES, INCLUDE, KERNELS, summary_of
+from support.traces import EXAMPLES, INCLUDE, KERNELS, build_for_hopper, summary_of
 
 from bench import tools
 
 pytestmark = NEEDS_GPU
 
 
-def build(source, program):
-    command = [tools.default_nvcc(), "-std=c++17", "-gencode=arch=compute_90a,code=sm_90a"]
-    subprocess.run([*command, f"-I{INCLUDE}", source, "-o", program], check=True)
-    return program
-
-
 @pytest.fixture(scope="module")
 def ikp_cases(tmp_path_factory):
-    return build(KERNELS / "ikp_cases.cu", tmp_path_factory.mktemp("ikp") / "cases")
+    return build_for_hopper(KERNELS / "ikp_cases.cu", tmp_path_factory.mktemp("ikp") / "cases")
 
 
 @pytest.fixture
@@ -104,7 +97,7 @@ def test_compute_sanitizer_is_clean(lab, ikp_cases, tool):
     ],
 )
 def test_examples(lab, name, region, count):
-    assert lab.run([build(EXAMPLES / f"{name}.cu", lab.folder / name)]).status == 0
+    assert lab.run([build_for_hopper(EXAMPLES / f"{name}.cu", lab.folder / name)]).status == 0
     summary, regions = summary_of(lab, f"{name}.cktrace")
     assert regions[region]["recorded"] == count
     assert bool(summary["warnings"]) == (name == "record_loop")

@@ -9,6 +9,7 @@
 namespace cukiln {
 
 EMBED_FILE(gdb_notation, CUKILN_SOURCE_FOLDER "/python/cukiln/_gdb/notation.py")
+EMBED_FILE(gdb_focus, CUKILN_SOURCE_FOLDER "/python/cukiln/_gdb/focus.py")
 EMBED_FILE(gdb_extension, CUKILN_SOURCE_FOLDER "/python/cukiln/_gdb/extension.py")
 
 namespace {
@@ -40,9 +41,14 @@ Result<std::string> install_debugger_script(const std::string& store_folder,
                                             const StepOptions& options) {
   if (store_folder.empty()) return fail("there is no store: set CUKILN_DIR or HOME");
   const std::string skips = skip_commands(options);
-  const std::string folder = fmt::format(
-      "{}/gdb/{}", store_folder,
-      KeyBuilder("gdb").add(gdb_notation()).add(gdb_extension()).add(skips).key().hex());
+  const std::string folder = fmt::format("{}/gdb/{}", store_folder,
+                                         KeyBuilder("gdb")
+                                             .add(gdb_notation())
+                                             .add(gdb_focus())
+                                             .add(gdb_extension())
+                                             .add(skips)
+                                             .key()
+                                             .hex());
   // Python comes last, since a cuda-gdb without it stops there.
   const std::string script = fmt::format(
       "{}python import sys; sys.path.append({}); from _cukiln_gdb.extension import register; "
@@ -50,6 +56,7 @@ Result<std::string> install_debugger_script(const std::string& store_folder,
       skips, to_text(folder));
   TRY(make_folders(folder + "/_cukiln_gdb"));
   TRY(publish_file(folder + "/_cukiln_gdb/notation.py", gdb_notation()));
+  TRY(publish_file(folder + "/_cukiln_gdb/focus.py", gdb_focus()));
   TRY(publish_file(folder + "/_cukiln_gdb/extension.py", gdb_extension()));
   TRY(publish_file(folder + "/start.gdb", script));
   return folder + "/start.gdb";

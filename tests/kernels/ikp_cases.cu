@@ -1,4 +1,5 @@
-// Programs that the original intra-kernel-profiler gets wrong. The argument names one.
+// Programs that the original intra-kernel-profiler gets wrong. The first argument names one,
+// and a second gives a file for the raw buffer.
 #include <intra_kernel_profiler/intra_kernel_profiler.hpp>
 
 namespace ikp = intra_kernel_profiler::trace;
@@ -78,7 +79,17 @@ void launch_clusters(GlobalBuffer buffer) {
   ikp::check_cuda(cudaLaunchKernelEx(&shape, loop, buffer, 10, 0ULL, 0), "clusters");
 }
 
-int main(int, char** words) {
+void save_buffer(GlobalBuffer buffer, const char* path) {
+  namespace layout = cukiln::trace::layout;
+  std::string bytes(sizeof(layout::BufferHeader), 0);
+  cudaMemcpy(bytes.data(), buffer.events.memory(), bytes.size(), cudaMemcpyDeviceToHost);
+  const auto header = cukiln::trace::detail::read_at<layout::BufferHeader>(bytes.data());
+  bytes.resize(header.first_slot + header.slots * layout::slot_bytes(header.capacity));
+  cudaMemcpy(bytes.data(), buffer.events.memory(), bytes.size(), cudaMemcpyDeviceToHost);
+  std::ofstream(path, std::ios::binary) << bytes;
+}
+
+int main(int count, char** words) {
   const std::string name = words[1];
   ikp::HostSession session;
   session.set_region_names({"body", "whole", "other"});
@@ -101,4 +112,5 @@ int main(int, char** words) {
   loop<<<1, 32>>>(GlobalBuffer{}, 10, 0, 0);
   ikp::check_cuda(cudaDeviceSynchronize(), "kernel");
   session.write_trace("trace.json");
+  if (count > 2) save_buffer(buffer, words[2]);
 }

@@ -2,6 +2,7 @@
 
 import json
 import struct
+import subprocess
 
 from bench import tools
 
@@ -61,6 +62,12 @@ def pipeline(slower=0):
             (block, block, 1, "consumer", whole + steps),
         ]
     return buffer_of(warps)
+
+
+def build_for_hopper(source, program):
+    command = [tools.default_nvcc(), "-std=c++17", "-gencode=arch=compute_90a,code=sm_90a"]
+    subprocess.run([*command, f"-I{INCLUDE}", source, "-o", program], check=True)
+    return program
 
 
 def summary_of(lab, arguments):

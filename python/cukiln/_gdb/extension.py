@@ -9,6 +9,7 @@ from typing import Any
 import gdb
 from gdb.FrameDecorator import FrameDecorator
 
+from . import focus
 from .notation import NotCute, Type, in_cute_notation, parse_type, short_function_name
 
 # Device code has no namespaces in its types' names, so the members must agree too.
@@ -148,3 +149,4 @@ class ShortFrames:
 def register() -> None:
     gdb.pretty_printers.append(find_printer)
     gdb.frame_filters[ShortFrames.name] = ShortFrames()
+    focus.register()
