@@ -27,7 +27,8 @@ def example_command(checkout: Path, name: str) -> list[str]:
     source = next(checkout.glob(f"examples/{name[:2]}_*/{name if name != '59' else ''}*.cu"))
     folders = [checkout / part for part in ("include", "tools/util/include", "examples/common")]
     includes = [f"-I{folder}" for folder in folders]
-    return [*includes, *REPORTED_FLAGS, f"-arch={EXAMPLES[name]}", "-o", "example", str(source)]
+    target = f"-arch={EXAMPLES[name]}"
+    return [*includes, *REPORTED_FLAGS, target, "-lcuda", "-o", "example", str(source)]
 
 
 def measure(arguments: list[str]) -> Iterator[str]:

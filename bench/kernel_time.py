@@ -108,7 +108,7 @@ def compare(kernel: Kernel, libraries: Sequence[Path]) -> tuple[bool, list[float
         with torch.cuda.graph(graphs[-1]):
             for _ in range(LAUNCHES):
                 problem.launch(library)
-times: list[list[float]] = [[] for _ in graphs]
+    times: list[list[float]] = [[] for _ in graphs]
     for _ in range(ROUNDS):
         for graph, samples in zip(graphs, times, strict=True):
             start, end = torch.cuda.Event(True), torch.cuda.Event(True)

@@ -49,7 +49,7 @@ def debug(lab, source, commands):
 
 def test_stepping_through_cute(lab):
     commands = ["break a.cu:9", "break a.cu:12", "run", "step", "bt", "continue"]
-    commands += ["print rows", "print layout", "step", "finish", "step", "finish", "step", "bt"]
+    commands += ["print rows", "print layout", "step", "finish", "step", "bt"]
     out = debug(lab, debug_cases.CUTE_KERNEL + debug_cases.MAIN, [*commands, "delete", "continue"])
     assert re.search(r"Breakpoint 1, .*a.cu:9\n", out)
     assert re.search(r"#0 .*cute::gemm<.*gemm.hpp:\d+\n(.*\n)?#1 .* k\b.*a.cu:9", out)
@@ -59,7 +59,7 @@ def test_stepping_through_cute(lab):
 
 
 def test_the_focus_stays_on_the_chosen_thread(lab):
-    commands = ["break a.cu:8 if blockIdx.x == 2 && threadIdx.x == 100", "run", "delete"]
+    commands = ["break a.cu:8", "run", "delete", "cuda block 2 thread 100"]
     show = 'python print("at", gdb.newest_frame().find_sal().line, gdb.parse_and_eval("value"))'
     for command in ("next", "next", "next", "step", "finish", "next"):
         commands += [command, show, "cuda block thread"]

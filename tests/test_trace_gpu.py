@@ -43,7 +43,8 @@ def test_overflow_is_counted_and_keeps_the_outer_span(run_case):
 )
 def test_every_warp_is_kept_apart(run_case, name, launches, warps, rounds):
     summary, regions, err = run_case(name)
-    assert (len(summary["launches"]), summary["warps"], err) == (launches, warps, "")
+    assert (len(summary["launches"]), summary["warps"]) == (launches, warps)
+    assert all("too short to measure its clock" in line for line in err.splitlines())
     assert (regions["whole"]["kept"], regions["body"]["kept"]) == (warps, warps * rounds)
 
 

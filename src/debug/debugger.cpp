@@ -8,9 +8,11 @@
 
 namespace cukiln {
 
-EMBED_FILE(gdb_notation, CUKILN_SOURCE_FOLDER "/python/cukiln/_gdb/notation.py")
-EMBED_FILE(gdb_focus, CUKILN_SOURCE_FOLDER "/python/cukiln/_gdb/focus.py")
 EMBED_FILE(gdb_extension, CUKILN_SOURCE_FOLDER "/python/cukiln/_gdb/extension.py")
+EMBED_FILE(gdb_focus, CUKILN_SOURCE_FOLDER "/python/cukiln/_gdb/focus.py")
+EMBED_FILE(gdb_frames, CUKILN_SOURCE_FOLDER "/python/cukiln/_gdb/frames.py")
+EMBED_FILE(gdb_hooks, CUKILN_SOURCE_FOLDER "/python/cukiln/_gdb/hooks.py")
+EMBED_FILE(gdb_notation, CUKILN_SOURCE_FOLDER "/python/cukiln/_gdb/notation.py")
 
 namespace {
 
@@ -41,23 +43,23 @@ Result<std::string> install_debugger_script(const std::string& store_folder,
                                             const StepOptions& options) {
   if (store_folder.empty()) return fail("there is no store: set CUKILN_DIR or HOME");
   const std::string skips = skip_commands(options);
-  const std::string folder = fmt::format("{}/gdb/{}", store_folder,
-                                         KeyBuilder("gdb")
-                                             .add(gdb_notation())
-                                             .add(gdb_focus())
-                                             .add(gdb_extension())
-                                             .add(skips)
-                                             .key()
-                                             .hex());
+  const std::array<std::pair<std::string_view, std::string_view>, 5> modules{
+      {{"extension", gdb_extension()},
+       {"focus", gdb_focus()},
+       {"frames", gdb_frames()},
+       {"hooks", gdb_hooks()},
+       {"notation", gdb_notation()}}};
+  KeyBuilder key("gdb");
+  for (const auto& [name, text] : modules) key.add(text);
+  const std::string folder = fmt::format("{}/gdb/{}", store_folder, key.add(skips).key().hex());
   // Python comes last, since a cuda-gdb without it stops there.
   const std::string script = fmt::format(
       "{}python import sys; sys.path.append({}); from _cukiln_gdb.extension import register; "
       "register()\n",
       skips, to_text(folder));
   TRY(make_folders(folder + "/_cukiln_gdb"));
-  TRY(publish_file(folder + "/_cukiln_gdb/notation.py", gdb_notation()));
-  TRY(publish_file(folder + "/_cukiln_gdb/focus.py", gdb_focus()));
-  TRY(publish_file(folder + "/_cukiln_gdb/extension.py", gdb_extension()));
+  for (const auto& [name, text] : modules)
+    TRY(publish_file(fmt::format("{}/_cukiln_gdb/{}.py", folder, name), text));
   TRY(publish_file(folder + "/start.gdb", script));
   return folder + "/start.gdb";
 }

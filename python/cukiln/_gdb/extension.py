@@ -1,4 +1,4 @@
-"""Printers for CuTe's values, and short names in backtraces."""
+"""Printers for CuTe's values, and the entry to all of the extension."""
 
 from __future__ import annotations
 
@@ -7,35 +7,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import gdb
-from gdb.FrameDecorator import FrameDecorator
 
-from . import focus
-from .notation import NotCute, Type, in_cute_notation, parse_type, short_function_name
+from . import focus, frames
+from .frames import demangle
+from .notation import NotCute, Type, in_cute_notation, parse_type
 
 # Device code has no namespaces in its types' names, so the members must agree too.
 PRINTED = re.compile(
     r"(cute::)?(Tensor|Layout|ComposedLayout|tuple|Shape|Stride|Coord|Tile|ArithmeticTuple|C)<"
 )
 BASE_PREFIX = "__b_"
-LONGEST_PLAIN_NAME = 60
-
-
-def demangle(symbol: str) -> str:
-    try:
-        return str(gdb.execute(f"demangle -l c++ -- {symbol}", to_string=True)).strip()
-    except gdb.error:
-        return symbol
-
-
-def leading_name(symbol: str) -> str:
-    """For the long symbols that gdb's demangler gives up on."""
-    parts = []
-    rest = symbol.lstrip("_ZNKL")
-    while match := re.match(r"\d+", rest):
-        end = match.end() + int(match[0])
-        parts.append(rest[match.end() : end])
-        rest = rest[end:]
-    return "::".join(parts) + "<…>" if parts else symbol
 
 
 def demangle_type(mangled: str) -> str:
@@ -123,30 +104,7 @@ def find_printer(value: Any) -> CutePrinter | None:
         return None
 
 
-class ShortFrame(FrameDecorator):  # type: ignore[misc]
-    def function(self) -> Any:
-        name = super().function()
-        if not isinstance(name, str):
-            return name
-        if name.startswith("_Z"):
-            name = demangle(name)
-        if name.startswith("_Z"):
-            return leading_name(name)
-        return name if len(name) <= LONGEST_PLAIN_NAME else short_function_name(name)
-
-
-class ShortFrames:
-    """`bt -no-filters` has the full names."""
-
-    name = "cukiln"
-    priority = 100
-    enabled = True
-
-    def filter(self, frames: Iterator[Any]) -> Iterator[Any]:
-        return map(ShortFrame, frames)
-
-
 def register() -> None:
     gdb.pretty_printers.append(find_printer)
-    gdb.frame_filters[ShortFrames.name] = ShortFrames()
     focus.register()
+    frames.register()

@@ -6,15 +6,21 @@ thread to reach any breakpoint then takes the focus. Hooks finish the command fo
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import gdb
 
+from .frames import heading
+from .hooks import add_hook
+
+QUIET = "suppress-cli-notifications"
+SHORTCUTS = "cuda single_stepping_optimizations"
 COMMANDS = ("next", "step", "finish")
 
 
 def quietly(command: str) -> str:
-    return str(gdb.execute(f"with suppress-cli-notifications -- {command}", to_string=True))
+    return str(gdb.execute(f"with {QUIET} -- {command}", to_string=True))
 
 
 def focus() -> str | None:
@@ -67,28 +73,49 @@ class FocusKeeper:
     def __init__(self) -> None:
         self._start: Start | None = None
         self._was_signalled = False
+        self._is_hiding = False
+        self._owes_shortcuts = False
         gdb.events.stop.connect(self._note_stop)
 
     def _note_stop(self, event: Any) -> None:
         self._was_signalled = isinstance(event, gdb.SignalEvent)
+        if self._was_signalled and self._is_hiding:
+            gdb.write(f"[Stopped by {event.stop_signal}]\n")
+
+    def hide_other_threads(self) -> None:
+        """Their line, and the value that they return, would pass for the chosen thread's."""
+        if self._start and focus() not in (None, self._start.thread) and not gdb.parameter(QUIET):
+            gdb.set_parameter(QUIET, True)
+            self._is_hiding = True
+
+    def forget(self) -> None:
+        if self._is_hiding:
+            gdb.set_parameter(QUIET, False)
+        if self._owes_shortcuts:
+            gdb.set_parameter(SHORTCUTS, True)
+        self._start, self._is_hiding, self._owes_shortcuts = None, False, False
 
     def before(self, command: str) -> None:
-        self._start = None
+        self.forget()
         if (thread := focus()) is not None:
             selected = gdb.selected_frame() if command == "finish" else gdb.newest_frame()
             depth = len(frames()) - selected.level() - (command == "finish")
             self._start = Start(thread, depth, line_of(selected), gdb.newest_frame().pc())
+            # With them one warp runs a call alone, and never ends one that waits for others.
+            if command == "next" and gdb.parameter(SHORTCUTS):
+                gdb.set_parameter(SHORTCUTS, False)
+                self._owes_shortcuts = True
 
     def after(self, command: str) -> None:
-        start, self._start = self._start, None
-        if start is None or not self._has_jumped(start):
-            return
-        if self._catch_up(command, start):
-            gdb.write(f"[Back on CUDA {start.thread}]\n")
-        elif focus() is not None and not self._was_signalled:
-            gdb.write(f"[CUDA {start.thread} has ended]\n")
-        if focus() is not None:
-            gdb.execute("frame")
+        start, has_hidden = self._start, self._is_hiding
+        try:
+            if start and self._has_jumped(start) and not self._catch_up(command, start):
+                gdb.write(f"[The focus has left CUDA {start.thread}]\n")
+        finally:
+            self.forget()
+        if has_hidden and gdb.selected_thread() is not None:
+            gdb.write(heading(gdb.newest_frame()))
+            gdb.execute("with print frame-info source-line -- frame")
 
     def _has_jumped(self, start: Start) -> bool:
         # An IDE's commands return while the program still runs. A fault keeps its own thread.
@@ -99,11 +126,17 @@ class FocusKeeper:
 
     def _catch_up(self, command: str, start: Start) -> bool:
         while self._has_jumped(start):
-            if not self._leave_calls(start):
+            entered = gdb.newest_frame().pc() if len(frames()) == start.depth + 1 else None
+            if not self._leave_calls(start, entered if command == "step" else None):
                 return False
             frame = gdb.newest_frame()
-            is_inside_line = line_of(frame) == start.line or frame.find_sal().pc != frame.pc()
-            if command == "finish" or not is_inside_line or self._has_met_breakpoint(start):
+            if (
+                command == "finish"
+                or len(frames()) > start.depth
+                or self._has_met_breakpoint(start)
+            ):
+                break
+            if line_of(frame) != start.line and frame.find_sal().pc == frame.pc():
                 break
             quietly(command)
         return focus() == start.thread
@@ -111,13 +144,14 @@ class FocusKeeper:
     def _has_met_breakpoint(self, start: Start) -> bool:
         return gdb.newest_frame().pc() != start.address and is_at_users_breakpoint()
 
-    def _leave_calls(self, start: Start) -> bool:
-        """Focuses the chosen thread, and runs until it is back in the command's frame."""
+    def _leave_calls(self, start: Start, entered: int | None) -> bool:
+        """Runs until the chosen thread is in the command's frame or at `entered`, in focus."""
         trap = None
         try:
             while (other := focus()) and not self._was_signalled and move_focus(start.thread):
                 stack = frames()
-                if len(stack) <= start.depth or self._has_met_breakpoint(start):
+                has_arrived = len(stack) <= start.depth or stack[-1].pc() == entered
+                if has_arrived or self._has_met_breakpoint(start):
                     return True
                 if trap is None:
                     trap = gdb.Breakpoint(f"*{stack[start.depth - 1].pc():#x}", internal=True)
@@ -130,22 +164,10 @@ class FocusKeeper:
                 trap.delete()
 
 
-class Hook(gdb.Command):  # type: ignore[misc]
-    """For cukiln's hooks, which keep the focus on one GPU thread."""
-
-    def __init__(self) -> None:
-        super().__init__("maintenance cukiln-focus", gdb.COMMAND_MAINTENANCE)
-        self._keeper = FocusKeeper()
-
-    def invoke(self, arguments: str, from_terminal: bool) -> None:
-        moment, command = arguments.split()
-        (self._keeper.before if moment == "before" else self._keeper.after)(command)
-
-
 def register() -> None:
-    Hook()
+    keeper = FocusKeeper()
+    add_hook("hook-stop", keeper.hide_other_threads)
+    gdb.events.before_prompt.connect(keeper.forget)
     for command in COMMANDS:
-        for prefix, moment in (("hook", "before"), ("hookpost", "after")):
-            gdb.execute(
-                f"define {prefix}-{command}\nmaintenance cukiln-focus {moment} {command}\nend"
-            )
+        add_hook(f"hook-{command}", partial(keeper.before, command))
+        add_hook(f"hookpost-{command}", partial(keeper.after, command))

@@ -113,3 +113,14 @@ def short_function_name(name: str) -> str:
     text = re.sub(r"( const| volatile| &+)+(?=::|$)", "", "".join(kept))
     start = text.rfind(" ", 0, text.find("operator") if "operator" in text else None)
     return text[start + 1 :].lstrip(":&*") or name
+
+
+def leading_name(symbol: str) -> str:
+    """For the long symbols that gdb's demangler gives up on."""
+    parts = []
+    rest = symbol.lstrip("_ZNKL")
+    while match := re.match(r"\d+", rest):
+        end = match.end() + int(match[0])
+        parts.append(rest[match.end() : end])
+        rest = rest[end:]
+    return "::".join(parts) + "<…>" if parts else symbol
