@@ -27,6 +27,7 @@ class Session {
           "allocate " + std::to_string(empty_.bytes) +
               " bytes, which fewer warps or a smaller capacity would lower, for");
     memory_.reset(memory);
+    make_room_on_the_stack();
     reset();
   }
 
@@ -94,6 +95,17 @@ class Session {
     if (status == cudaSuccess) return;
     cudaGetLastError();
     throw Error("cannot " + action + " the trace buffer: " + cudaGetErrorString(status));
+  }
+
+  // A recorder that is passed to a function that is not inlined takes about 2 KiB of the stack.
+  // With recursion the driver cannot size a kernel's stack, and its default of 1 KiB would
+  // overflow.
+  static void make_room_on_the_stack() {
+    constexpr std::size_t wanted = 3072;
+    std::size_t bytes = 0;
+    if (cudaDeviceGetLimit(&bytes, cudaLimitStackSize) != cudaSuccess ||
+        (bytes < wanted && cudaDeviceSetLimit(cudaLimitStackSize, wanted) != cudaSuccess))
+      cudaGetLastError();
   }
 
   static layout::U64 row_bytes(layout::U32 words) {

@@ -133,7 +133,6 @@ class NumberedRecorder {
       put<true>({is_large ? layout::numbered_site : number + 1, top.begin, now, is_large,
                  value_of(layout::Step::span, number)},
                 counts_[layout::numbered_site]);
-      if (is_large && is_elected_) ++extra_words_;
       return;
     }
     if (is_held) put_step(layout::Step::begin, top.number, top.begin, now);
@@ -152,13 +151,13 @@ class NumberedRecorder {
     if (!is_elected_) return;
     const bool ends = step == layout::Step::end;
     counts_[layout::numbered_site].count += ends ? 0 : 1;
-    extra_words_ += ends ? 2 + U32{IsCareful} : 1;
+    extra_words_ += ends ? 1 + U32{IsCareful} : 0;
   }
 
   template <bool MayHaveValue>
   CUKILN_TRACE_INLINE void put(const Event& event, Counts<false>& counts) {
     slot_.template put<MayHaveValue>(is_elected_, slot_.take(is_elected_, event.has_value), event,
-                                     counts.count);
+                                     counts.count, extra_words_);
     counts.wraps += layout::epoch_of(event.end) - layout::epoch_of(event.begin);
   }
 

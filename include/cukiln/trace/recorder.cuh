@@ -104,9 +104,10 @@ class BasicRecorder {
       }
     } else if (span.is_sampled) {
       if (IsRing) span.place = slot_.take(span.is_elected, Site::has_value);
+      U32 values = 0;
       slot_.template put<Site::has_value>(span.is_elected, span.place,
                                           {Site::number, begin, end, Site::has_value, value},
-                                          counts.count);
+                                          counts.count, values);
       counts.wraps += layout::epoch_of(end) - layout::epoch_of(begin);
     } else if (span.is_elected) {
       ++counts.count;

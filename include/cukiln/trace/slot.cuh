@@ -105,29 +105,29 @@ class Slot {
       return taken + words <= bound_ ? static_cast<U32>(taken) : bound_;
     } else {
       const U32 first = IsRing ? after(next_) : next_;
-      next_ = after(next_);
-      if (has_value) next_ = after(next_);
+      next_ = after(after(next_), has_value);
       return first;
     }
   }
 
   // `has_value` may be known only at run time where MayHaveValue is set.
   template <bool MayHaveValue>
-  CUKILN_TRACE_INLINE void put(bool is_elected, U32 place, const Event& event, U32& count) const {
+  CUKILN_TRACE_INLINE void put(bool is_elected, U32 place, const Event& event, U32& count,
+                               U32& values) const {
     const U64 record = layout::record(event.site, event.begin, event.end);
+    const U32 direction = is_stray() ? layout::runs_backwards : 0;
     gpu::store_if(is_elected, base_, place, stride_, record, count);
-    [[maybe_unused]] const auto extend = [&](bool wanted, U32 flags, U32 data) {
-      U32 unused = 0;
-      if (wanted) place = after(place);
-      gpu::store_if(
-          is_elected && wanted, base_, place, stride_,
-          layout::extension(flags | (is_stray() ? layout::runs_backwards : 0), record, data),
-          unused);
-    };
-    if constexpr (MayHaveValue) extend(event.has_value, 0, event.value);
+    if constexpr (MayHaveValue) {
+      place = after(place, event.has_value);
+      gpu::store_if(is_elected && event.has_value, base_, place, stride_,
+                    layout::extension(direction, record, event.value), values);
+    }
     if constexpr (IsCareful) {
-      extend(true, layout::holds_epochs,
-             (layout::epoch_of(event.begin) & 0xffffU) | layout::epoch_of(event.end) << 16U);
+      const U32 epochs = (layout::epoch_of(event.begin) & 0xffffU) | layout::epoch_of(event.end)
+                                                                         << 16U;
+      U32 unused = 0;
+      gpu::store_if(is_elected, base_, after(place), stride_,
+                    layout::extension(layout::holds_epochs | direction, record, epochs), unused);
     }
   }
 
@@ -140,8 +140,8 @@ class Slot {
  private:
   [[nodiscard]] CUKILN_TRACE_INLINE U32 capacity() const { return IsRing ? bound_ + 1 : bound_; }
   // Past the end of a slot that is no ring lies a word that nobody reads.
-  [[nodiscard]] CUKILN_TRACE_INLINE U32 after(U32 place) const {
-    const U32 next = IsRing ? place - 1 : place + 1;
+  [[nodiscard]] CUKILN_TRACE_INLINE U32 after(U32 place, bool moves = true) const {
+    const U32 next = IsRing ? place - U32{moves} : place + U32{moves};
     return next < bound_ ? next : bound_;
   }
 
