@@ -4,8 +4,6 @@ python -m bench.tracer [--ikp CHECKOUT]
 """
 
 import argparse
-import json
-import statistics
 import subprocess
 import tempfile
 import time
@@ -15,17 +13,12 @@ from pathlib import Path
 from bench import tools
 
 TRACERS = {
-    "untraced": ["-DRECORDER=Recorder", "-DCUKILN_TRACE=0"],
     "every span": ["-DRECORDER=Recorder"],
     "ring": ["-DRECORDER=RingRecorder"],
     "statistics": ["-DRECORDER=StatisticsRecorder"],
     "careful": ["-DRECORDER=Recorder", "-DCUKILN_TRACE_CAREFUL=1"],
     "IKP layer": ["-DIKP"],
 }
-COLUMNS = (
-    "cycles: one warp | run-time ids | full occupancy | 128x256 | 128x128 | SGEMM"
-    " | bytes on disk | 3M spans written | summarised"
-)
 
 
 def build(program: Path, flags: list[str]) -> Path:
@@ -36,36 +29,27 @@ def build(program: Path, flags: list[str]) -> Path:
     return program
 
 
-def measure(program: Path) -> dict[str, float]:
-    out = subprocess.run([program], cwd=program.parent, check=True, stdout=subprocess.PIPE).stdout
-    figures: dict[str, float] = json.loads(out.splitlines()[-1])
+def measure(program: Path) -> dict[str, str]:
+    out = subprocess.check_output([program], cwd=program.parent, text=True)
+    lines = [line.split("\t") for line in out.splitlines() if line.startswith("figure\t")]
+    figures = {name: value for _, name, value in lines}
     start = time.monotonic()
     command = [str(tools.CUKILN), "trace", "trace.out", "--json", "summary.json"]
     subprocess.run(command, cwd=program.parent, check=True, stdout=subprocess.DEVNULL)
-    return {**figures, "summary_seconds": time.monotonic() - start}
+    return {**figures, "then `cukiln trace --json`": f"{time.monotonic() - start:.2f} s"}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ikp", type=Path, help="a checkout of intra-kernel-profiler")
-    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     tracers = {**TRACERS, **({"IKP": ["-DIKP", f"-I{options.ikp}/include"]} if options.ikp else {})}
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
         programs = list(pool.map(build, (Path(folder, name) for name in tracers), tracers.values()))
-        rounds = [[measure(program) for program in programs] for _ in range(options.rounds)]
-    medians = [
-        {key: statistics.median(one[key] for one in runs) for key in runs[0]}
-        for runs in zip(*rounds, strict=True)
-    ]
-    print(f"tracer | {COLUMNS}")
-    for name, one in zip(tracers, medians, strict=True):
-        cells = [f"{one[key]:.1f}" for key in ("one_warp", "run_time_ids", "full_occupancy")]
-        for key in ("wide", "narrow", "sgemm"):
-            cells.append(f"{one[key]:.0f} µs {one[key] / medians[0][key] - 1:+.1%}")
-        cells.append(f"{one['disk_bytes']:.1f}")
-        cells += [f"{one[key]:.2f} s" for key in ("write_seconds", "summary_seconds")]
-        print(" | ".join([name, *cells]))
+        columns = [measure(program) for program in programs]
+    print(f"| | {' | '.join(tracers)} |")
+    for name in columns[0]:
+        print(f"| {name} | {' | '.join(column[name] for column in columns)} |")
 
 
 if __name__ == "__main__":

@@ -63,13 +63,13 @@ def test_spills_are_listed(lab):
         "a.cu",
         (EXAMPLES / "sgemm.cuh")
         .read_text()
-        .replace("__launch_bounds__(Sgemm::threads)", "__launch_bounds__(1024, 2)")
-        + "template void Sgemm::launch<cukiln::trace::Recorder>(cukiln::trace::Buffer) const;",
+        .replace("__launch_bounds__(sgemm_threads)", "__launch_bounds__(1024, 2)")
+        + "template void Sgemm<16>::launch<cukiln::trace::Recorder>(cukiln::trace::Buffer) const;",
     )
     compile_soon(lab, f"-cubin -arch=sm_90 -I{EXAMPLES} a.cu")
     code = code_in_cubin(lab)
     regions = {one["region"]: one for one in code}
-    assert regions["multiply"]["opcodes"]["FFMA"] > 200 and len(regions) == 5
+    assert regions["multiply"]["opcodes"]["FFMA"] > 200 and len(regions) == 3
     assert regions["whole kernel"]["memory"]["local_loads"] > 0
 
 

@@ -1,4 +1,4 @@
-// What tracing costs, as one JSON object. bench/tracer.py builds this once for each tracer:
+// What tracing costs, as lines of figures. bench/tracer.py builds this once for each tracer:
 // -DRECORDER=NAME for one of cukiln's, or -DIKP for whichever intra-kernel-profiler is found first.
 #include <algorithm>
 #include <chrono>
@@ -6,6 +6,14 @@
 
 #include <cukiln/trace.cuh>
 #include <cukiln/trace_session.hpp>
+
+// In a recorder's place, so that one program can time a kernel with and without its spans in turn.
+struct Untraced {
+  template <class Buffer>
+  __device__ __forceinline__ explicit Untraced(Buffer) {}
+  template <class Site>
+  __device__ __forceinline__ void role(Site) {}
+};
 
 #ifdef IKP
 
@@ -36,6 +44,11 @@ struct IkpScope {
   Owner& owner;
 };
 
+template <int Id>
+struct IkpScope<Id, Untraced> {
+  __device__ __forceinline__ explicit IkpScope(Untraced&) {}
+};
+
 // The examples' spans become IKP's.
 #undef CUKILN_TRACE_SPAN
 #undef CUKILN_TRACE_ROLE
@@ -57,8 +70,15 @@ using Buffer = cukiln::trace::Buffer;
 template <int Warps>
 using Recorder = cukiln::trace::RECORDER;
 
+namespace cukiln::trace::detail {
+template <class Site>
+__device__ __forceinline__ Untraced open_scope(Untraced& recorder, Site, U32 = 0) {
+  return recorder;
+}
+}  // namespace cukiln::trace::detail
+
 struct Tracer {
-  Tracer(dim3 grid, unsigned threads) : session({cukiln::trace::warps_in(grid, threads), 2048}) {}
+  Tracer(dim3 grid, unsigned threads) : session({cukiln::trace::warps_in(grid, threads), 4096}) {}
   Buffer buffer() { return session.buffer(); }
   void save(const std::string& path) { session.save(path); }
 
@@ -100,13 +120,9 @@ __global__ void __launch_bounds__(32 * Warps, Warps > 1 ? 8 : 1)
   if (threadIdx.x == 0) cycles[blockIdx.x] = clock64() - start;
 }
 
-template <class Measure>
-double median_of(Tracer& tracer, const Measure& measure) {
-  std::vector<double> values;
-  for (int i = 0; i < 21; ++i) {
-    tracer.session.reset();
-    values.push_back(measure());
-  }
+constexpr int repeats = 21;
+
+double median_of(std::vector<double> values) {
   std::sort(values.begin(), values.end());
   return values[values.size() / 2];
 }
@@ -117,49 +133,88 @@ double cycles_for_a_pair(int blocks, int warps_on_an_sm) {
   Tracer tracer(blocks, 32 * Warps);
   const DeviceArray<long long> cycles{std::vector<long long>(blocks)};
   const int rounds = pairs / 2 - unrolled;
-  return median_of(tracer, [&] {
+  std::vector<double> values;
+  for (int i = 0; i < repeats; ++i) {
+    tracer.session.reset();
     empty_spans<Warps, HasRunTimeIds>
         <<<blocks, 32 * Warps>>>(cycles.data(), rounds, 20, tracer.buffer());
     const auto all = cycles.read();
-    return static_cast<double>(*std::max_element(all.begin(), all.end())) / rounds / warps_on_an_sm;
-  });
+    values.push_back(static_cast<double>(*std::max_element(all.begin(), all.end())));
+  }
+  return median_of(values) / rounds / warps_on_an_sm;
 }
 
-template <class Gemm>
-double microseconds_for(const Gemm& gemm) {
+// Records in the first warp of each warpgroup.
+template <int Warps>
+struct Leaders : Recorder<Warps> {
+  __device__ __forceinline__ explicit Leaders(Buffer buffer)
+      : Recorder<Warps>(threadIdx.x / 32 % 4 == 0 ? buffer : Buffer{}) {}
+};
+
+// The share that tracing adds to the kernel's time.
+template <class Traced, class Gemm>
+double slowdown_of(const Gemm& gemm) {
   Tracer tracer(gemm.grid(), Gemm::threads);
   cudaEvent_t start = nullptr;
   cudaEvent_t end = nullptr;
   check(cudaEventCreate(&start));
   check(cudaEventCreate(&end));
-  const double time = median_of(tracer, [&] {
-    // The launch before it keeps the GPU busy while the host sends the one that is timed.
-    gemm.template launch<Recorder<Gemm::threads / 32>>(Buffer{});
+  const auto plain = [&] { gemm.template launch<Untraced>(Buffer{}); };
+  const auto time_of = [&](const auto& launch) {
+    tracer.session.reset();
+    plain();  // It keeps the GPU busy while the host sends the launch that is timed.
     check(cudaEventRecord(start));
-    gemm.template launch<Recorder<Gemm::threads / 32>>(tracer.buffer());
+    launch();
     check(cudaEventRecord(end));
     check(cudaEventSynchronize(end));
     float milliseconds = 0;
     check(cudaEventElapsedTime(&milliseconds, start, end));
-    return 1000.0 * milliseconds;
-  });
+    return milliseconds;
+  };
+  std::vector<double> ratios;
+  for (int i = 0; i < repeats; ++i) {
+    const double untraced = time_of(plain);
+    ratios.push_back(time_of([&] { gemm.template launch<Traced>(tracer.buffer()); }) / untraced);
+  }
 #ifndef IKP
   check(tracer.session.read().dropped() == 0 ? cudaSuccess : cudaErrorAssert);
 #endif
   check(gemm.product.is_right() ? cudaSuccess : cudaErrorAssert);
-  return time;
+  return median_of(ratios) - 1;
+}
+
+void report(const std::string& name, const char* format, double value) {
+  std::printf("figure\t%s\t", name.c_str());
+  std::printf(format, value);
+  std::printf("\n");
+}
+
+template <int Width>
+void report_wgmma() {
+  const PipelinedGemm<Width> gemm{Product<__half>(4096)};
+  constexpr int warps = PipelinedGemm<Width>::threads / 32;
+  const std::string name = "wgmma GEMM, 128×" + std::to_string(Width);
+  report(name + ", every warp", "%+.1f%%", 100 * slowdown_of<Recorder<warps>>(gemm));
+  report(name + ", one warp in four", "%+.1f%%", 100 * slowdown_of<Leaders<warps>>(gemm));
+}
+
+template <int Depth>
+void report_sgemm() {
+  const Sgemm<Depth> gemm{Product<float>(2048)};
+  report("SGEMM, 64×64×" + std::to_string(Depth), "%+.1f%%",
+         100 * slowdown_of<Recorder<sgemm_threads / 32>>(gemm));
 }
 
 int main() {
   int sms = 0;
   check(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0));
-  const double one_warp = cycles_for_a_pair<1, false>(1, 1);
-  const double run_time_ids = cycles_for_a_pair<1, true>(1, 1);
-  const double full = cycles_for_a_pair<8, false>(8 * sms, 64);
-  const double wide = microseconds_for(PipelinedGemm<256>{Product<__half>(4096)});
-  const double narrow = microseconds_for(PipelinedGemm<128>{Product<__half>(4096)});
-  const Sgemm gemm{Product<float>(2048)};
-  const double tiled = microseconds_for(gemm);
+  report("cycles for a span, one warp", "%.1f", cycles_for_a_pair<1, false>(1, 1));
+  report("the same with a run-time id or value", "%.1f", cycles_for_a_pair<1, true>(1, 1));
+  report("the same at full occupancy", "%.2f", cycles_for_a_pair<8, false>(8 * sms, 64));
+  report_wgmma<256>();
+  report_wgmma<128>();
+  report_sgemm<4>();
+  report_sgemm<16>();
 
   constexpr int blocks = 1024;
   constexpr int rounds = 384;
@@ -172,9 +227,6 @@ int main() {
   const std::chrono::duration<double> writing = std::chrono::steady_clock::now() - start;
   const double bytes =
       static_cast<double>(std::filesystem::file_size("trace.out")) / (blocks * 8 * (rounds + 1));
-  std::printf(
-      R"({"one_warp": %f, "run_time_ids": %f, "full_occupancy": %f, "wide": %f, "narrow": %f, )"
-      R"("sgemm": %f, "write_seconds": %f, "disk_bytes": %f})"
-      "\n",
-      one_warp, run_time_ids, full, wide, narrow, tiled, writing.count(), bytes);
+  report("bytes a span on disk", "%.1f", bytes);
+  report("3 million spans written", "%.2f s", writing.count());
 }

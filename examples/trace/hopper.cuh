@@ -32,6 +32,15 @@ __device__ __forceinline__ unsigned shared_address(const void* pointer) {
   return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
 }
 
+// True in one lane. Unlike a test of the lane's number, it lets ptxas keep a copy's operands
+// uniform.
+__device__ __forceinline__ bool is_elected_lane() {
+  unsigned elected;
+  asm volatile("{ .reg .pred one; elect.sync _|one, 0xffffffff; selp.u32 %0, 1, 0, one; }"
+               : "=r"(elected));
+  return elected != 0;
+}
+
 struct Barrier {
   __device__ __forceinline__ void set_up(unsigned arrivals) {
     asm volatile(
@@ -76,22 +85,36 @@ __device__ __forceinline__ unsigned long long matrix_descriptor(unsigned address
   return (address & 0x3ffffU) >> 4 | 1ULL << 16 | 64ULL << 32 | 1ULL << 62;
 }
 
-#define EIGHT_SUMS(i)                                                                        \
+#define SUMS_8(i)                                                                            \
   "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3]), "+f"(sums[i + 4]), \
       "+f"(sums[i + 5]), "+f"(sums[i + 6]), "+f"(sums[i + 7])
+#define SUMS_64(i)                                                                          \
+  SUMS_8(i), SUMS_8(i + 8), SUMS_8(i + 16), SUMS_8(i + 24), SUMS_8(i + 32), SUMS_8(i + 40), \
+      SUMS_8(i + 48), SUMS_8(i + 56)
+#define TEN_OPERANDS(tens)                                                                \
+  "%" #tens "0, %" #tens "1, %" #tens "2, %" #tens "3, %" #tens "4, %" #tens "5, %" #tens \
+  "6, %" #tens "7, %" #tens "8, %" #tens "9, "
+#define SIXTY_OPERANDS \
+  TEN_OPERANDS() TEN_OPERANDS(1) TEN_OPERANDS(2) TEN_OPERANDS(3) TEN_OPERANDS(4) TEN_OPERANDS(5)
 
 // Adds the product of 64 rows of A and 128 rows of B, 16 deep.
-__device__ __forceinline__ void start_product(float (&sums)[64], unsigned a, unsigned b) {
+__device__ __forceinline__ void start_product(float (&sums)[64], unsigned long long a,
+                                              unsigned long long b) {
+  asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {" SIXTY_OPERANDS
+               "%60, %61, %62, %63}, %64, %65, 1, 1, 1, 0, 0;"
+               : SUMS_64(0)
+               : "l"(a), "l"(b));
+}
+
+// The same with 256 rows of B.
+__device__ __forceinline__ void start_product(float (&sums)[128], unsigned long long a,
+                                              unsigned long long b) {
   asm volatile(
-      "wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {"
-      "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "
-      "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, "
-      "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, "
-      "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63}, "
-      "%64, %65, 1, 1, 1, 0, 0;"
-      : EIGHT_SUMS(0), EIGHT_SUMS(8), EIGHT_SUMS(16), EIGHT_SUMS(24), EIGHT_SUMS(32),
-        EIGHT_SUMS(40), EIGHT_SUMS(48), EIGHT_SUMS(56)
-      : "l"(matrix_descriptor(a)), "l"(matrix_descriptor(b)));
+      "wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {" SIXTY_OPERANDS TEN_OPERANDS(6)
+          TEN_OPERANDS(7) TEN_OPERANDS(8) TEN_OPERANDS(9) TEN_OPERANDS(10) TEN_OPERANDS(
+              11) "%120, %121, %122, %123, %124, %125, %126, %127}, %128, %129, 1, 1, 1, 0, 0;"
+      : SUMS_64(0), SUMS_64(64)
+      : "l"(a), "l"(b));
 }
 
 __device__ __forceinline__ void before_products() {

@@ -1,5 +1,5 @@
 // A warp-specialised GEMM for sm_90a. One warp fills a ring of stages by TMA, and two warpgroups
-// empty it with wgmma. Tiles are 128 by Width, and the size is a multiple of 256.
+// empty it with wgmma. Tiles are 128 by Width, and the size is a multiple of 2048.
 #pragma once
 
 #include <cukiln/trace.cuh>
@@ -53,25 +53,40 @@ __global__ void __launch_bounds__(PipelinedGemm<Width>::threads, 1)
   const unsigned first_stage = (shared_address(tiles) + 1023) / 1024 * 1024;
   const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
   const int lane = threadIdx.x % 32;
-  const int rows = size / Gemm::height;
-  const int tile_count = rows * (size / Width);
-  unsigned step = 0;
+  const int columns = size / Width;
+  const int tile_count = size / Gemm::height * columns;
+  // Tiles that run together share a band of rows, and so the cache.
+  constexpr int band = 16;
+  const auto row_of = [&](int tile) {
+    return (tile / (band * columns) * band + tile % band) * Gemm::height;
+  };
+  const auto column_of = [&](int tile) { return tile / band % columns * Width; };
+  unsigned stage = 0;
+  unsigned phase = 0;
+  const auto advance = [&] {
+    if (++stage < Gemm::stages) return;
+    stage = 0;
+    phase ^= 1;
+  };
 
   if (warp == Gemm::consumer_warps) {
     CUKILN_TRACE_ROLE(recorder, "producer");
-    for (int tile = blockIdx.x; lane == 0 && tile < tile_count; tile += gridDim.x) {
-      for (int k = 0; k < size; k += tile_depth, ++step) {
-        const unsigned stage = step % Gemm::stages;
+    for (int tile = blockIdx.x; tile < tile_count; tile += gridDim.x) {
+      const int row = row_of(tile);
+      const int column = column_of(tile);
+      for (int k = 0; k < size; k += tile_depth, advance()) {
         {
           CUKILN_TRACE_SPAN(recorder, "wait for a free stage");
-          empty[stage].wait((step / Gemm::stages + 1) % 2);
+          empty[stage].wait(phase ^ 1);
         }
         CUKILN_TRACE_SPAN(recorder, "start copies");
-        if constexpr (ShowsCopies) copy_starts[stage] = recorder.begin();
-        const unsigned to = first_stage + stage * Gemm::stage_bytes;
-        full[stage].arrive_and_expect(Gemm::stage_bytes);
-        copy_tile(to, a, k, tile % rows * Gemm::height, full[stage]);
-        copy_tile(to + Gemm::height * row_bytes, b, k, tile / rows * Width, full[stage]);
+        if (is_elected_lane()) {
+          if constexpr (ShowsCopies) copy_starts[stage] = recorder.begin();
+          const unsigned to = first_stage + stage * Gemm::stage_bytes;
+          full[stage].arrive_and_expect(Gemm::stage_bytes);
+          copy_tile(to, a, k, row, full[stage]);
+          copy_tile(to + Gemm::height * row_bytes, b, k, column, full[stage]);
+        }
       }
     }
     return;
@@ -79,37 +94,33 @@ __global__ void __launch_bounds__(PipelinedGemm<Width>::threads, 1)
 
   CUKILN_TRACE_ROLE(recorder, "consumer");
   for (int tile = blockIdx.x; tile < tile_count; tile += gridDim.x) {
-    CUKILN_TRACE_SPAN(recorder, "tile", tile);
-    float sums[Width / 128][64] = {};
-    for (int k = 0; k < size; k += tile_depth, ++step) {
-      const unsigned stage = step % Gemm::stages;
+    float sums[Width / 2] = {};
+    for (int k = 0; k < size; k += tile_depth, advance()) {
       {
         CUKILN_TRACE_SPAN(recorder, "wait for data");
-        full[stage].wait(step / Gemm::stages % 2);
+        full[stage].wait(phase);
       }
       if constexpr (ShowsCopies) {
         if (warp == 0) CUKILN_TRACE_END(recorder, "stage filling", copy_starts[stage]);
       }
-      CUKILN_TRACE_SPAN(recorder, "wgmma");
-      const unsigned from = first_stage + stage * Gemm::stage_bytes;
-      before_products();
+      {
+        CUKILN_TRACE_SPAN(recorder, "wgmma");
+        const unsigned from = first_stage + stage * Gemm::stage_bytes;
+        const auto left = matrix_descriptor(from + warp / 4 * 64 * row_bytes);
+        const auto right = matrix_descriptor(from + Gemm::height * row_bytes);
+        before_products();
+        // A descriptor counts in 16 bytes, and a product takes 32 of each row.
 #pragma unroll
-      for (int bytes = 0; bytes < row_bytes; bytes += 32) {
-#pragma unroll
-        for (int part = 0; part < Width / 128; ++part)
-          start_product(sums[part], from + warp / 4 * 64 * row_bytes + bytes,
-                        from + (Gemm::height + 128 * part) * row_bytes + bytes);
+        for (int at = 0; at < row_bytes / 16; at += 2) start_product(sums, left + at, right + at);
+        wait_for_products();
       }
-      wait_for_products();
       if (lane == 0) empty[stage].arrive();
     }
-    CUKILN_TRACE_SPAN(recorder, "store");
-    float* to = c + (tile % rows * Gemm::height + warp * 16 + lane / 4) * size +
-                tile / rows * Width + lane % 4 * 2;
+    CUKILN_TRACE_SPAN(recorder, "store", tile);
+    float* to = c + (row_of(tile) + warp * 16 + lane / 4) * size + column_of(tile) + lane % 4 * 2;
 #pragma unroll
     for (int i = 0; i < Width / 2; i += 2)
-      *reinterpret_cast<float2*>(to + i / 2 % 2 * 8 * size + i / 4 * 8) = {
-          sums[i / 64][i % 64], sums[i / 64][i % 64 + 1]};
+      *reinterpret_cast<float2*>(to + i / 2 % 2 * 8 * size + i / 4 * 8) = {sums[i], sums[i + 1]};
   }
 }
 

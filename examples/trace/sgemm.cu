@@ -6,9 +6,9 @@
 #include "sgemm.cuh"
 
 int main() {
-  const Sgemm gemm{Product<float>(1024)};
+  const Sgemm<16> gemm{Product<float>(1024)};
   const cukiln::trace::Session session(
-      {cukiln::trace::warps_in(gemm.grid(), Sgemm::threads), gemm.spans()});
+      {cukiln::trace::warps_in(gemm.grid(), gemm.threads), gemm.spans()});
   gemm.launch<cukiln::trace::Recorder>(session.buffer());
   session.save("sgemm.cktrace");
   return gemm.product.is_right() ? 0 : 1;
