@@ -162,3 +162,10 @@ def test_a_click_on_the_page_opens_the_overload(lab):
         page.click(".toggle")
         assert page.inner_text(".instruction") == "brev.b32"
         assert not errors and not page.query_selector("#injected")
+
+
+def test_an_answer_does_not_replace_the_source(lab):
+    source = lab.write("k.cu", "__global__ void k() {}\n")
+    run = lab.command("calls --json k.cu nvcc -c k.cu")
+    assert run.status == 1 and "k.cu is an input too" in run.err
+    assert source.read_text() == "__global__ void k() {}\n"

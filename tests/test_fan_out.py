@@ -104,7 +104,7 @@ def test_mistakes_are_refused_before_anything_runs(lab):
         ("--slurm -- --array=1-9", 2, "--array=1-9 cannot be passed to sbatch"),
         ("--slurm", 1, "needs Slurm's sbatch"),
         ("--results lost/results", 1, "cannot open lost/results"),
-        ("--results compile_commands.json", 1, "is the database too"),
+        ("--results compile_commands.json", 1, "is an input too"),
     ):
         run = lab.command(f"batch . {arguments}", env={"PATH": str(lab.scratch)})
         assert (run.status, message in run.err, run.files) == (status, True, {}), run.err

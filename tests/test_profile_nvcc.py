@@ -234,7 +234,8 @@ def test_a_build_gathers_each_compile_once(lab, command):
 
 
 def test_a_program_keeps_its_status_and_its_own_sitecustomize(lab):
-    lab.write("site/sitecustomize.py", "print('customised')\n")
+    lab.write("site/sitecustomize/__init__.py", "from . import part\n")
+    lab.write("site/sitecustomize/part.py", "print('customised')\n")
     run, data = profile(lab, "python3 -c 'exit(3)'", env={"PYTHONPATH": "site"})
     assert (run.status, data["exit_status"]) == (3, 3) and run.out.startswith("customised\n")
     assert "No compile ran" in data["notes"][0]
@@ -269,3 +270,9 @@ def test_a_cute_kernel(lab):
     assert max(len(row["name"]) for row in data["rows"]) > 2000
     assert max(map(len, run.out.splitlines())) <= 100
     assert (lab.root / "profile.json").stat().st_size < 40 << 20
+
+
+def test_threads_do_not_hide_the_stages(any_lab):
+    any_lab.write("k.cu", "__global__ void k() {}\n")
+    _, data = profile(any_lab, "nvcc -t 2 -c k.cu")
+    assert not data["notes"]

@@ -10,6 +10,7 @@ import shutil
 import signal
 import subprocess
 import threading
+import time
 
 import pytest
 from support.lab import wait_until
@@ -161,7 +162,13 @@ def test_a_signed_entry_is_checked_and_a_reader_writes_nothing(team):
 def test_an_unusable_key_never_means_no_key(team):
     server = team.serve()
     assert "fewer than 16" in compiled(team.first, CUKILN_REMOTE_KEY="short").notes
-    assert "CUKILN_REMOTE_KEY_FILE" in compiled(team.second, CUKILN_REMOTE_KEY_FILE="missing").notes
+    assert "CUKILN_REMOTE_KEY_FILE" in compiled(team.second, CUKILN_REMOTE_KEY_FILE=SECRET).notes
+    assert_no_trace_of_the_secret(team.second)
+    broken = team.first.write("settings.toml", f'remote_key = "{TEAM_KEY}"\njobs = two\n')
+    for variables in ({"CUKILN_REMOTE_KEY": ""}, {"CUKILN_SETTINGS": str(broken)}):
+        team.first.command("clear")
+        run = team.first.cukiln(PTX, env=variables)
+        assert run.status == 0 and "CUKILN_REMOTE is ignored" in run.err
     for lab in team.labs:
         lab.command("stop")
     assert not server.requests()
@@ -235,8 +242,14 @@ def says(text):
     return lambda handler: handler.wfile.write(text)
 
 
+def dawdle(handler):
+    time.sleep(2.1)
+    handler.wfile.write(b"HTTP/1.0 404 Not Found\r\n\r\n")
+
+
 TROUBLE = {
     "trickle": (trickle, "no answer within 1.0 s"),
+    "just in time": (dawdle, "to find nothing"),
     "flood": (flood, "larger than"),
     "a web page": (says(b"HTTP/1.0 200 OK\r\n\r\n<html>Please log in</html>"), "damaged"),
     "not HTTP": (says(b"\0\1\2 rubbish\r\n\r\n"), "protocol"),
@@ -254,7 +267,7 @@ def test_a_server_in_trouble_is_asked_once_and_then_left_alone(team, case):
     lab = team.first
     with scripted_server(answer) as (url, methods):
         team.set(CUKILN_REMOTE=url, CUKILN_REMOTE_PAUSE="600")
-        lab.env["CUKILN_REMOTE_TIMEOUT"] = "1" if case == "trickle" else "60"
+        lab.env["CUKILN_REMOTE_TIMEOUT"] = {"trickle": "1", "just in time": "4"}.get(case, "60")
         assert cause in compiled(lab).notes
         lab.command("stop")
         wait_until(lambda: methods)

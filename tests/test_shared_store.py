@@ -162,6 +162,13 @@ TIED = {
         "__global__ void k(int* p) { constexpr int n = size(); *p = n; }",
         "__builtin_FILE",
     ),
+    "a member named like printf": (
+        "-ptx",
+        "struct Log {"
+        "template <int N> __device__ int printf(int, const char (&)[N]) { return N; } };"
+        "__global__ void k(int* p) { *p = Log().printf(0, __FILE__); }",
+        "compute with",
+    ),
     "host assert": (
         "-c",
         "#include <cassert>\nvoid f(int x) { assert(x); }",
@@ -347,3 +354,29 @@ def test_a_debug_build_is_shared_at_the_same_path(team):
     assert again.files == made.files
     assert team.second.command(command).log["outcome"] == "compiled"
     assert lab.cukiln("-g -G -arch=sm_80 -Iinclude -c src/a.cu").log["outcome"] == "compiled"
+
+
+@full
+def test_a_prefix_map_that_reaches_into_a_neighbours_name(team):
+    for lab in team.labs:
+        neighbour = lab.folder.with_name(f"project-{len(lab.root.name)}")
+        lab.write(f"{neighbour}/d.h", "__global__ void k(int* p) { *p = sizeof __FILE__; }\n")
+        lab.write("t.cu", "#include <d.h>\n")
+        arguments = f'-Xcompiler \\\\\\"-fmacro-prefix-map=@=.\\\\\\" -I"{neighbour}" -ptx @/t.cu'
+        assert lab.same_bytes(in_checkout(lab, arguments)).log["outcome"] == "compiled"
+        lab.command("stop")
+
+
+@full
+@pytest.mark.parametrize("flag", ["-march=native", "@flags"])
+def test_code_for_this_processor_is_not_shared(team, flag):
+    team.write("flags", "-march=native\n")
+    run = team.first.cukiln(f"-Xcompiler {flag} -Iinclude -c src/small.cu")
+    assert (run.status, team.first.command("stop").status) == (0, 0)
+    assert not team.servers[0].entries()
+
+
+@full
+def test_what_is_being_verified_is_not_uploaded(team):
+    upload(team.first, PTX, env={"CUKILN_VERIFY": "1"})
+    assert not team.servers[0].entries()

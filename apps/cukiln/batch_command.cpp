@@ -2,6 +2,7 @@
 #include "api/slurm.hpp"
 #include "base/stopwatch.hpp"
 #include "commands.hpp"
+#include "outputs.hpp"
 #include "signals.hpp"
 #include "startup.hpp"
 #include "terminal.hpp"
@@ -65,8 +66,7 @@ Result<int> compile_batch(const BatchCommand& command, const Environment& enviro
   const std::string database = path_exists(in_folder) ? in_folder : command.database;
   auto shards = split_into_shards(TRY(read_compilation_database(database)), command.shard.count);
   std::vector<BatchJob>& batch = shards[command.shard.index];
-  if (path_exists(command.results_path) && real_path(command.results_path) == real_path(database))
-    return fail("{} is the database too; give the results another name", command.results_path);
+  TRY(check_outputs({command.results_path}, {database}));
   const Descriptor results =
       command.results_path.empty()
           ? Descriptor()

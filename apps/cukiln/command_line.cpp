@@ -1,6 +1,7 @@
 #include "command_line.hpp"
 
 #include <CLI/CLI.hpp>
+#include "terminal.hpp"
 
 namespace cukiln {
 namespace {

@@ -16,8 +16,6 @@ class Option;
 
 namespace cukiln {
 
-constexpr int misuse_status = 2;
-
 // Where another program's words start, if no `--` comes first.
 enum class Wrapping : std::uint8_t {
   at_first_word,      // Only if that is no option.

@@ -1,12 +1,11 @@
 #include "debug_commands.hpp"
 
 #include "api/calls.hpp"
-#include "api/journal.hpp"
 #include "base/stopwatch.hpp"
 #include "debug/debugger.hpp"
 #include "debug/memory_watch.hpp"
-#include "launcher.hpp"
 #include "outputs.hpp"
+#include "real_compiler.hpp"
 #include "signals.hpp"
 #include "terminal.hpp"
 #include "toolchain/locate.hpp"
@@ -77,25 +76,16 @@ int build_for_debugging(CompileRequest request, const Settings& settings) {
     complain(report.reason);
     exit = Exit{.status = 1};
   }
-  if (!exit) {
-    complain(exit.error().message);
-    return not_found_status;
-  }
-  record_compile(request, settings, report, stopwatch.seconds(), exit->shell_status());
-  return end_as(*exit);
+  return end_compile(request, settings, report, stopwatch, exit);
 }
 
 int show_calls(const CallsCommand& options, const Words& command, Settings settings) {
   settings.acceleration.to_terminal = isatty(STDERR_FILENO) != 0;
   const auto show = [&]() -> Result<> {
-    const Environment environment = Environment::current();
     const auto place =
         options.place.empty() ? std::nullopt : std::optional(TRY(parse_place(options.place)));
-    TRY(check_output(options.json_path));
-    TRY(check_output(options.html_path));
-    const CompileRequest request{TRY(find_nvcc(command.front(), environment)),
-                                 {command.begin() + 1, command.end()},
-                                 environment};
+    TRY(check_outputs({options.json_path, options.html_path}, command));
+    const CompileRequest request = TRY(request_to_nvcc(command));
     std::optional<MemoryExcess> excess;
     const auto index = within_memory(settings.debug, excess, [&] {
       return find_calls(request, settings, options.names_folded, cancel_on_signals());
@@ -117,7 +107,12 @@ int show_calls(const CallsCommand& options, const Words& command, Settings setti
 int start_debugger(const std::string& debugger, const Words& arguments, const Settings& settings) {
   const Environment environment = Environment::current();
   const auto start = [&]() -> Result<> {
-    const std::string program = TRY(debugger.empty() ? find_cuda_gdb(environment) : debugger);
+    const std::string program =
+        TRY(debugger.empty()
+                ? find_toolkit_program(
+                      "cuda-gdb", "install it with the CUDA toolkit, or name it with --debugger",
+                      environment)
+                : debugger);
     const std::string script =
         TRY(install_debugger_script(settings.store_folder, settings.debug.step));
     Words command{program, "-ix", script};

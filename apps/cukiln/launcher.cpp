@@ -3,13 +3,13 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
-#include "api/journal.hpp"
 #include "base/detached.hpp"
 #include "base/stopwatch.hpp"
 #include "debug/command.hpp"
 #include "debug_commands.hpp"
 #include "hook/gather/protocol.hpp"
 #include "profile_commands.hpp"
+#include "real_compiler.hpp"
 #include "signals.hpp"
 #include "terminal.hpp"
 #include "toolchain/locate.hpp"
@@ -17,7 +17,6 @@
 namespace cukiln {
 namespace {
 
-constexpr int deepest_nesting = 8;
 constexpr int eviction_niceness = 10;
 
 // Page faults are half of a cache hit's time. This keeps freed memory for reuse, and makes the heap
@@ -37,21 +36,6 @@ void prepare_heap() {
 }
 
 }  // namespace
-
-Result<Exit> run_real_compiler(const CompileRequest& request) {
-  Command command{{request.nvcc}, request.environment};
-  command.arguments.insert(command.arguments.end(), request.arguments.begin(),
-                           request.arguments.end());
-  const int depth = parse_number<int>(request.environment.get(nesting_variable)).value_or(0);
-  if (depth >= deepest_nesting) {
-    return fail(
-        "{} calls cukiln again, without end; set CUKILN_NVCC to the real nvcc, or CUKILN_TILEIRAS "
-        "to the real tileiras",
-        request.nvcc);
-  }
-  command.environment.set(nesting_variable, std::to_string(depth + 1));
-  return run_in_foreground(command);
-}
 
 int evict_in_background(const std::string& folder, const std::string& size_limit) {
   const auto limit = parse_number<std::uint64_t>(size_limit);
@@ -95,19 +79,6 @@ int launch(const std::string& compiler, Words arguments, Settings settings, bool
                                    ? compile(request, settings, cancellation)
                                    : CompileReport{.reason = *nvcc + " is not nvcc"};
   return finish_compile(request, settings, report, stopwatch);
-}
-
-int finish_compile(const CompileRequest& request, const Settings& settings,
-                   const CompileReport& report, const Stopwatch& stopwatch) {
-  if (received_signal() != 0) return end_by_signal(received_signal());
-  print(report.messages);
-  const auto exit = report.outcome == Outcome::passthrough ? run_real_compiler(request) : Exit{};
-  if (!exit) {
-    complain(exit.error().message);
-    return not_found_status;
-  }
-  record_compile(request, settings, report, stopwatch.seconds(), exit->shell_status());
-  return end_as(*exit);
 }
 
 }  // namespace cukiln

@@ -1,6 +1,7 @@
 #include <cstdio>
 
 #include "accelerate/templates/lto_link.hpp"
+#include "api/routing.hpp"
 #include "api/stand_in.hpp"
 #include "base/file.hpp"
 #include "commands.hpp"

@@ -1,4 +1,4 @@
-// `cukiln profile` and `cukiln diff`.
+// `cukiln profile`.
 #pragma once
 
 #include "api/compile.hpp"
@@ -17,21 +17,7 @@ struct ProfileCommand {
   SummaryOptions summary;
 };
 
-struct DiffCommand {
-  std::string before;
-  std::string after;
-  std::string limit;  // Such as "10%" or "1.5s".
-  std::string json_path;
-  SummaryOptions summary;
-};
-
-// The content of a file that people saved, or of standard input for "-".
-Result<std::string> read_saved_file(const std::string& path);
-Error in_input(const std::string& path, const Error& error);
-Result<Profile> read_profile_or_log(const std::string& path);
-
 int run_profile(ProfileCommand command);
-int run_diff(DiffCommand command);
 
 // One compile beneath `cukiln profile`, which leaves its part and otherwise is that compile.
 int profile_as_part(CompileRequest request, const Settings& settings);

@@ -1,5 +1,6 @@
 // The command lines of `cukiln profile` and `cukiln diff`.
 #include "commands.hpp"
+#include "diff_command.hpp"
 #include "profile/views.hpp"
 #include "profile_commands.hpp"
 #include "trace_commands.hpp"

@@ -2,10 +2,11 @@
 
 #include "api/cxx_compile.hpp"
 #include "api/ptxas.hpp"
+#include "api/routing.hpp"
 #include "api/stand_in.hpp"
 #include "commands.hpp"
 #include "hook/gather/protocol.hpp"
-#include "launcher.hpp"
+#include "real_compiler.hpp"
 #include "signals.hpp"
 #include "terminal.hpp"
 #include "toolchain/gcc_arguments.hpp"

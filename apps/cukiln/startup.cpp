@@ -27,10 +27,16 @@ void prepare_environment(const Words& words) {
   if (const char* chosen = std::getenv(settings_file_variable);
       chosen != nullptr && *chosen != '\0')
     setenv(settings_file_variable, absolute_path(chosen).c_str(), 1);
-  const FileSettings settings = read_settings_files();
+  FileSettings settings = read_settings_files();
   for (const auto& [name, value] : settings.variables.variables()) {
     setenv(name.c_str(), value.c_str(), 0);
     variables_from_files.push_back(name);
+  }
+  if (const char* remote = std::getenv("CUKILN_REMOTE");
+      settings.lacks_remote_setting && remote != nullptr && *remote != '\0') {
+    setenv("CUKILN_REMOTE", "", 1);
+    settings.complaints.emplace_back(
+        "CUKILN_REMOTE is ignored until the settings file is mended, since that may hold its key");
   }
   // What an internal command prints is read by a program, and may be stored with a result.
   if (words.size() < 2 || !(words[1].starts_with("__") || words[1] == link_command)) {

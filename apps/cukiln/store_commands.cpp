@@ -129,8 +129,8 @@ int stop_snapshots(const Settings& settings) {
 }
 
 int clear_store(const Settings& settings) {
-  if (settings.store_folder.empty())
-    return exit_status_of(fail("there is no store: set CUKILN_DIR or HOME"));
+  if (const auto named = check_store_is_named(settings.store_folder); !named)
+    return exit_status_of(named);
   stop_snapshots(settings);
   settings.store().wait_for_eviction();
   const StoreUsage usage = settings.store().usage();

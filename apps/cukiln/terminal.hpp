@@ -20,4 +20,15 @@ inline int exit_status_of(const Result<>& result) {
   return result ? 0 : 1;
 }
 
+constexpr int misuse_status = 2;
+
+inline int refuse(std::string_view text, int status = misuse_status) {
+  complain(printable(text));
+  return status;
+}
+
+inline int misuse_status_of(const Result<>& result) {
+  return result ? 0 : refuse(result.error().message);
+}
+
 }  // namespace cukiln

@@ -4,8 +4,9 @@
 #include "api/result_key.hpp"
 #include "api/tile_tools.hpp"
 #include "base/stopwatch.hpp"
-#include "launcher.hpp"
+#include "inputs.hpp"
 #include "outputs.hpp"
+#include "real_compiler.hpp"
 #include "signals.hpp"
 #include "terminal.hpp"
 #include "tile/tileiras.hpp"
@@ -13,12 +14,6 @@
 
 namespace cukiln {
 namespace {
-
-template <class T>
-Result<T> about(const std::string& file, Result<T> result) {
-  return std::move(result).map_error(
-      [&](const Error& error) { return Error{file + ": " + error.message}; });
-}
 
 Result<std::string> read_input(const std::string& path) {
   return read_file(path == "-" ? "/dev/stdin" : path);
@@ -31,14 +26,14 @@ Result<KernelRequest> request_for(const std::string& file, const std::string& ta
   request.opt_level = command.opt_level;
   if (command.with_lines) request.options = {"--lineinfo"};
   TRY(request.check());
-  TRY(about(file, read_tile_version(*request.source)));
+  TRY(in_input(file, read_tile_version(*request.source)));
   return request;
 }
 
 Result<std::string> cubin_for(const std::string& file, const KernelRequest& request,
                               const Settings& settings) {
   const auto build = TRY(KernelBuild::start(request, {Environment::current(), settings}));
-  const std::string cubin(TRY(about(file, build->cubin())));
+  const std::string cubin(TRY(in_input(file, build->cubin())));
   print({"", build->log()});
   return cubin;
 }
@@ -47,8 +42,8 @@ Result<std::string> cubin_for(const std::string& file, const KernelRequest& requ
 
 int print_tile(const TileCommand& command) {
   const auto print_one = [&](const std::string& file) -> Result<> {
-    say(TRY(
-        about(file, tile_text(TRY(read_input(file)), Environment::current(), command.with_lines))));
+    say(TRY(in_input(
+        file, tile_text(TRY(read_input(file)), Environment::current(), command.with_lines))));
     return {};
   };
   int status = 0;
@@ -59,9 +54,7 @@ int print_tile(const TileCommand& command) {
 int compile_tile(const TileCommand& command, const Settings& settings) {
   return exit_status_of([&]() -> Result<> {
     const std::string& file = command.files.front();
-    TRY(check_output(command.output));
-    if (path_exists(file) && real_path(file) == real_path(command.output))
-      return fail("{} is the input too; give the output another name", file);
+    TRY(check_outputs({command.output}, {file}));
     std::string cubin =
         TRY(cubin_for(file, TRY(request_for(file, command.targets.front(), command)), settings));
     return write_output(command.output, [&] { return std::move(cubin); });
@@ -99,11 +92,7 @@ int print_tile_key(const TileCommand& command, const Settings& settings) {
 
 int print_result_key(const Words& command, const Settings& settings) {
   return exit_status_of([&]() -> Result<> {
-    const Environment environment = Environment::current();
-    const CompileRequest request{TRY(find_nvcc(command.front(), environment)),
-                                 {command.begin() + 1, command.end()},
-                                 environment};
-    say(TRY(result_key(request, settings, Cancellation())) + "\n");
+    say(TRY(result_key(TRY(request_to_nvcc(command)), settings, Cancellation())) + "\n");
     return {};
   }());
 }
@@ -121,8 +110,8 @@ int export_kernels(const std::string& path, const Words& keys, const Settings& s
 
 int import_kernels(const std::string& path, const Settings& settings) {
   return exit_status_of([&]() -> Result<> {
-    if (settings.store_folder.empty()) return fail("there is no store: set CUKILN_DIR or HOME");
-    const Bundle bundle = TRY(about(path, Bundle::decode(TRY(read_input(path)))));
+    TRY(check_store_is_named(settings.store_folder));
+    const Bundle bundle = TRY(in_input(path, Bundle::decode(TRY(read_input(path)))));
     TRY(bundle.import_into(settings.store()));
     say(fmt::format("Imported {} kernels.\n", bundle.kernels.size()));
     return {};

@@ -4,9 +4,8 @@
 #include <cukiln/trace/file.hpp>
 
 #include "base/codec.hpp"
+#include "inputs.hpp"
 #include "outputs.hpp"
-#include "profile/logs/log_text.hpp"
-#include "profile_commands.hpp"
 #include "report/headline.hpp"
 #include "report/page.hpp"
 #include "report/perfetto.hpp"
@@ -14,7 +13,6 @@
 #include "terminal.hpp"
 #include "toolchain/locate.hpp"
 #include "trace/exports.hpp"
-#include "trace/read_trace.hpp"
 #include "trace/region_code.hpp"
 #include "trace/summary.hpp"
 
@@ -38,32 +36,11 @@ struct TraceCommand {
   }
 };
 
-Result<trace::Trace> read_any_trace(std::string& text, const std::string& path, double scale) {
-  if (is_binary_trace(text)) return read_binary_trace(text);
-  if (!trim(text).starts_with('{') || !contains(text, "\"traceEvents\""))
-    return fail("it is not a kernel trace; give what Session::save or write_trace wrote");
-  std::string stem = path;
-  for (const std::string_view suffix : {".gz", ".json"}) {
-    if (stem.ends_with(suffix)) stem.resize(stem.size() - suffix.size());
-  }
-  return read_ikp_trace(std::move(text),
-                        read_file(stem + "_summary.json").and_then(decode_log).value_or(""), scale);
-}
-
-Result<trace::Trace> read_named_trace(std::string& text, const std::string& path, double scale) {
-  return read_any_trace(text, path, scale).map_error([&](const Error& error) {
-    return in_input(path, error);
-  });
-}
-
 Result<Json> code_in(const std::string& path, const std::vector<trace::Region>& regions) {
   const std::string cubin = TRY(read_file(path));
   const Environment environment = Environment::current();
-  std::string nvdisasm = environment.find_program("nvdisasm");
-  if (nvdisasm.empty())
-    nvdisasm = folder_of(find_nvcc("nvcc", environment).value_or("/")) + "/nvdisasm";
-  if (!is_executable_file(nvdisasm))
-    return fail("cannot find nvdisasm; put it on PATH (PyPI: nvidia-cuda-nvdisasm)");
+  const std::string nvdisasm = TRY(
+      find_toolkit_program("nvdisasm", "put it on PATH (PyPI: nvidia-cuda-nvdisasm)", environment));
   const Finished run =
       TRY(run_captured({{nvdisasm, "-c", absolute_path(path)}, environment}, Cancellation()));
   if (!run.exit.succeeded())
@@ -96,8 +73,8 @@ Result<> show_trace(const TraceCommand& command) {
   if (command.file.empty()) return show_code(command);
   if (!command.profile.empty() && command.html_path.empty())
     return fail("--profile shares a page, so it needs --html");
-  std::string text = TRY(read_saved_file(command.file));
-  const trace::Trace trace = TRY(read_named_trace(text, command.file, command.scale));
+  const trace::Trace trace =
+      TRY(trace_in(TRY(read_saved_file(command.file)), command.file, command.scale));
   const Profile profile =
       command.profile.empty() ? Profile() : TRY(read_profile_or_log(command.profile));
   Json summary = summarise_trace(trace);
@@ -136,21 +113,7 @@ Result<> print_empty_buffer(const trace::Options& options) try {
   return fail("{}", error.what());
 }
 
-int status_after(const Result<>& result) {
-  if (!result) complain(printable(result.error().message));
-  return result ? 0 : misuse_status;
-}
-
 }  // namespace
-
-Result<std::optional<Json>> trace_summary_in(std::string& text, const std::string& path) {
-  if (is_binary_trace(text) || is_ikp_trace(text))
-    return std::optional(summarise_trace(TRY(read_named_trace(text, path, 0))));
-  if (!contains(std::string_view(text).substr(0, 200), trace_summary_type))
-    return std::optional<Json>();
-  return std::optional(
-      TRY(parse_json(text).map_error([&](const Error& error) { return in_input(path, error); })));
-}
 
 void add_trace_commands(CommandLine& line) {
   auto& command = line.make<TraceCommand>();
@@ -175,7 +138,7 @@ void add_trace_commands(CommandLine& line) {
           },
           "What the JSON's times were multiplied by (default: from its summary file)")
       .value_name("NUMBER");
-  show.runs([&] { return status_after(show_trace(command)); });
+  show.runs([&] { return misuse_status_of(show_trace(command)); });
 
   auto& options = line.make<trace::Options>();
   Subcommand buffer = line.add(
@@ -195,7 +158,7 @@ void add_trace_commands(CommandLine& line) {
           "Trace only these blocks")
       .comma_separated()
       .value_name("INDEX");
-  buffer.runs([&] { return status_after(print_empty_buffer(options)); });
+  buffer.runs([&] { return misuse_status_of(print_empty_buffer(options)); });
 }
 
 }  // namespace cukiln

@@ -34,8 +34,14 @@ Result<> restore_files(Workspace& workspace, const Products& products) {
 }  // namespace
 
 bool targets_this_machine(const Words& command) {
-  return std::any_of(command.begin(), command.end(),
-                     [](const std::string& word) { return word.ends_with("=native"); });
+  return std::any_of(command.begin(), command.end(), [](const std::string& word) {
+    if (!starts_with_one_of(word, {"@", "-specs=", "--specs="}))
+      return word.ends_with("=native") || (word.starts_with("-m") && contains(word, "=native"));
+    // Such a file may name another.
+    const auto text = read_file(word.substr(word.find_first_of("@=") + 1));
+    return !text || contains(*text, "native") || contains(*text, "@") ||
+           contains(*text, "%include");
+  });
 }
 
 bool has_host_debug_flag(const Words& command) {
@@ -71,7 +77,7 @@ Result<Products> run_gated_through_store(Workspace& workspace, const Stage& stag
                                          StageControl& control,
                                          const std::function<Result<Products>()>& run) {
   const Digest key = TRY(stage_key(workspace, stage));
-  const std::string id_file = word_after(stage.command, "--module_id_file_name");
+  const std::string id_file = stage.module_id_file();
   if (auto found = workspace.cache.find(key); found && !found->files.empty()) {
     TRY(control.finish_after(*stage.module_id_stage));
     if (found->files.back().content == TRY(read_file(id_file))) {

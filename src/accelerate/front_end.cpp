@@ -41,7 +41,7 @@ Result<Products> run_behind_gate(const Workspace& workspace, const Stage& stage,
                                  const StageControl& control, Environment extra) {
   if (stage.kind == StageKind::device_front_end) extra.set(hook::huge_pages_variable, "1");
   if (stage.module_id_stage) {
-    extra.set(hook::gated_variable, word_after(stage.command, "--module_id_file_name"));
+    extra.set(hook::gated_variable, stage.module_id_file());
     extra.set(hook::gate_variable, control.gate_of(*stage.module_id_stage));
   }
   return run_as_planned(workspace, stage, extra);
@@ -53,7 +53,7 @@ Result<Products> run_front_end(Workspace& workspace, const Stage& stage, StageCo
   workspace.note(fmt::format("no snapshot of {}: {}", stage.name(), faster.error().message));
   const auto run = [&]() -> Result<Products> {
     Products products = TRY(run_behind_gate(workspace, stage, control));
-    const std::string id_file = word_after(stage.command, "--module_id_file_name");
+    const std::string id_file = stage.module_id_file();
     if (has_word(stage.outputs, id_file))
       check_module_id_repeats(TRY(read_file(id_file)), products.dependencies);
     return products;

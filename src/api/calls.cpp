@@ -141,7 +141,7 @@ Result<Products> make_index(const CompileRequest& request, const Settings& setti
 
 Result<CallIndex> find_calls(CompileRequest request, const Settings& settings, bool names_folded,
                              Cancellation& cancellation) {
-  if (settings.store_folder.empty()) return fail("there is no store: set CUKILN_DIR or HOME");
+  TRY(check_store_is_named(settings.store_folder));
   const NvccArguments given = TRY(NvccArguments::read(request.arguments, request.environment));
   request.arguments =
       with_debug_flags(without_options(request.arguments, given,

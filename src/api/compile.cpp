@@ -93,7 +93,7 @@ Result<CompileReport> try_compile(const CompileRequest& request, const Settings&
   if (settings.disabled) return fail("CUKILN_DISABLE is set");
   if (request.environment.find(nesting_variable))
     return fail("cukiln was called from inside a compile");
-  if (settings.store_folder.empty()) return fail("there is no store: set CUKILN_DIR or HOME");
+  TRY(check_store_is_named(settings.store_folder));
   const Store store = settings.store();
   const ResultCache cache(store, request.environment);
   const Digest key = request_key(request, settings);

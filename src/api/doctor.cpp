@@ -1,6 +1,7 @@
 #include "api/doctor.hpp"
 
 #include "api/compile.hpp"
+#include "api/routing.hpp"
 #include "api/stand_in.hpp"
 #include "remote/client.hpp"
 #include "toolchain/locate.hpp"

@@ -25,7 +25,13 @@ Words dryrun_command(const std::string& nvcc, const Words& arguments) {
   return command;
 }
 
-Result<Plan> plan_from_dryrun(const Finished& dryrun) {
+Result<Plan> ask_for_plan(const std::string& nvcc, const Words& words,
+                          const NvccArguments& arguments,
+                          const std::function<Result<Finished>(const Words& command)>& run) {
+  Finished dryrun = TRY(run(dryrun_command(nvcc, words)));
+  // CUDA 12.8 cannot make a dry run with --threads, which changes no stage.
+  if (!dryrun.exit.succeeded() && arguments.has("threads"))
+    dryrun = TRY(run(dryrun_command(nvcc, without_options(words, arguments, {"threads"}))));
   if (!dryrun.exit.succeeded()) return fail("nvcc refuses the command");
   if (!dryrun.messages.out.empty()) return fail("nvcc has something to print");
   return parse_plan(dryrun.messages.err);

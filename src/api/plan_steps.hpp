@@ -12,7 +12,10 @@ namespace cukiln {
 Result<> check_can_be_planned(const NvccArguments& arguments);
 
 Words dryrun_command(const std::string& nvcc, const Words& arguments);
-Result<Plan> plan_from_dryrun(const Finished& dryrun);
+// `words` are nvcc's arguments, and `arguments` what they come to.
+Result<Plan> ask_for_plan(const std::string& nvcc, const Words& words,
+                          const NvccArguments& arguments,
+                          const std::function<Result<Finished>(const Words& command)>& run);
 
 // What nvcc would print for the first stages of the plan, or for all.
 Messages in_nvcc_order(const Plan& plan, const std::vector<Messages>& by_stage, bool verbose);

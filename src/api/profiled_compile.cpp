@@ -104,8 +104,10 @@ class PlanRun {
     Environment environment = request_.environment;
     environment.set("TMPDIR", scratch->path());
     environment.set(nesting_variable, "1");
-    plan_ = TRY(plan_from_dryrun(TRY(run_captured(
-        {dryrun_command(request_.nvcc, request_.arguments), environment}, cancellation))));
+    plan_ =
+        TRY(ask_for_plan(request_.nvcc, request_.arguments, arguments, [&](const Words& command) {
+          return run_captured({command, environment}, cancellation);
+        }));
     if (!arguments.keeps_intermediates()) TRY(confine_to(scratch->path(), plan_));
     const ProbeSetting setting{
         plan_,

@@ -7,19 +7,21 @@
 namespace cukiln {
 namespace {
 
-Result<Plan> ask_for_plan(Workspace& workspace, const CompileRequest& request,
-                          const NvccArguments& arguments) {
+Result<Plan> observed_plan(Workspace& workspace, const CompileRequest& request,
+                           const NvccArguments& arguments) {
   Environment extra;
   extra.set(nesting_variable, "1");
   const Words words = request.is_debug_build ? without_generic_pass(request.arguments, arguments)
                                              : request.arguments;
-  ToolRun run = TRY(workspace.observe(dryrun_command(request.nvcc, words), extra));
-  // CUDA 12.8 cannot make a dry run with --threads, which changes no stage.
-  if (!run.finished.exit.succeeded() && arguments.has("threads"))
-    run = TRY(workspace.observe(
-        dryrun_command(request.nvcc, without_options(words, arguments, {"threads"})), extra));
-  workspace.depend_here_on(run.recording.dependencies);
-  return plan_from_dryrun(run.finished);
+  Dependencies of_last_run;
+  auto plan =
+      ask_for_plan(request.nvcc, words, arguments, [&](const Words& command) -> Result<Finished> {
+        ToolRun run = TRY(workspace.observe(command, extra));
+        of_last_run = std::move(run.recording.dependencies);
+        return std::move(run.finished);
+      });
+  workspace.depend_here_on(of_last_run);
+  return plan;
 }
 
 }  // namespace
@@ -47,7 +49,7 @@ Result<std::unique_ptr<Session>> Session::open(const CompileRequest& request,
   // cicc can have none, and takes longest, so one of cudafe++ would only add a gigabyte.
   chosen.acceleration.uses_snapshots = !request.is_debug_build;
   auto session = TRY(open(request.environment, chosen, cancellation));
-  Plan plan = TRY(ask_for_plan(*session->workspace_, request, arguments));
+  Plan plan = TRY(observed_plan(*session->workspace_, request, arguments));
   if (in_scratch) TRY(confine_to(session->scratch_->path(), plan));
   if (in_scratch && request.is_debug_build) drop_device_code_text(plan);
   session->workspace_->use_plan(plan);

@@ -16,12 +16,6 @@ std::string default_store(const Environment& environment) {
   return home.empty() ? "" : home + "/.cache/cukiln";
 }
 
-std::optional<bool> parse_switch(std::string_view text) {
-  if (is_one_of(text, {"1", "true", "yes", "on", "TRUE", "ON", "True"})) return true;
-  if (is_one_of(text, {"0", "false", "no", "off", "FALSE", "OFF", "False"})) return false;
-  return std::nullopt;
-}
-
 std::optional<Words> parse_patterns(std::string_view text) {
   Words patterns = split(text, ':');
   std::erase(patterns, "");
@@ -57,6 +51,8 @@ Settings read_settings(const Environment& environment) {
   read("CUKILN_TEMPLATE_SECONDS", acceleration.costly_template_seconds, parse_number<double>,
        "seconds, such as 0.5");
   acceleration.remote = read_remote_settings(environment, settings.complaints);
+  // What is being verified may be wrong.
+  acceleration.remote.read_only |= settings.verify;
   DebugOptions& debug = settings.debug;
   read("CUKILN_DEBUG", settings.debug_builds, parse_switch, "1 or 0");
   read("CUKILN_DEBUG_MEMORY", debug.memory_limit, parse_size, "a size such as 16G");

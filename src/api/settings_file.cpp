@@ -8,7 +8,6 @@
 #include <array>
 
 #include "api/settings.hpp"
-#include "report/terminal_summary.hpp"
 
 namespace cukiln {
 namespace {
@@ -97,8 +96,10 @@ class SettingsReader {
         continue;
       }
       const std::string place = fmt::format("{}:{}: {}", path_, key.source().begin.line, name);
-      if (const auto added = add(name, value, place); !added)
+      if (const auto added = add(name, value, place); !added) {
         complain(fmt::format("{} is ignored; {}", place, added.error().message));
+        result_.lacks_remote_setting |= name.starts_with("remote_");
+      }
     }
   }
 
@@ -160,7 +161,7 @@ std::string own_variable(const char* name) {
 FileSettings parse_settings(std::string_view text, const std::string& path,
                             const std::string& home) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    return {{}, {path + " is ignored; save it as UTF-8, not UTF-16"}};
+    return {{}, {path + " is ignored; save it as UTF-8, not UTF-16"}, true};
   try {
     SettingsReader reader(path, home);
     reader.add_table(toml::parse(text), "");
@@ -168,7 +169,8 @@ FileSettings parse_settings(std::string_view text, const std::string& path,
   } catch (const toml::parse_error& error) {
     return {{},
             {printable(fmt::format("{}:{}: the file is ignored, since it is not TOML. {}", path,
-                                   error.source().begin.line, describe_toml_error(error, text)))}};
+                                   error.source().begin.line, describe_toml_error(error, text)))},
+            contains(text, "remote")};
   }
 }
 
@@ -188,10 +190,11 @@ FileSettings read_settings_files() {
     });
     const FileSettings one =
         text ? parse_settings(*text, path, home)
-             : FileSettings{{}, {text.error().message + "; its settings are ignored"}};
+             : FileSettings{{}, {text.error().message + "; its settings are ignored"}, true};
     for (const auto& [name, value] : one.variables.variables()) {
       if (std::getenv(name.c_str()) == nullptr) all.variables.set(name, value);
     }
+    all.lacks_remote_setting |= one.lacks_remote_setting;
     all.complaints.insert(all.complaints.end(), one.complaints.begin(), one.complaints.end());
   };
   if (const std::string chosen = own_variable(settings_file_variable); !chosen.empty()) {

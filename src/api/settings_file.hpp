@@ -12,6 +12,8 @@ struct FileSettings {
   Environment variables;
   // What could not be read, and was left out: a typing error must not stop a build.
   Words complaints;
+  // That may include the team key, or the read-only mode.
+  bool lacks_remote_setting = false;
 };
 
 // `path` is absolute, and relative paths in the text start from its folder.

@@ -6,17 +6,17 @@
 
 namespace cukiln {
 
-// What python/cukiln/_hooks calls: they print make_stand_in's path and route_through_cukiln's
-// changes.
+// What python/cukiln/_hooks calls. It prints make_stand_in's path.
 constexpr const char* stand_in_command = "--stand-in";
-constexpr const char* routing_command = "--routing";
 
 // For nvcc, ptxas, tileiras or a C++ compiler. A stand-in is its own stand-in.
 Result<std::string> make_stand_in(const std::string& tool, const Environment& environment,
                                   const Settings& settings);
 
-// The environment under which `command` finds stand-ins where it would have found the compilers.
-Result<Environment> route_through_cukiln(const Words& command, const Environment& environment,
-                                         const Settings& settings);
+// The real tool, which is `tool` itself if that is no stand-in.
+std::string behind_stand_in(const std::string& tool);
+
+// In the store if its path allows: frameworks put these into shell commands without quotes.
+Result<std::string> stand_ins_folder(const Environment& environment, const Settings& settings);
 
 }  // namespace cukiln

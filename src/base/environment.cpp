@@ -44,4 +44,12 @@ std::string Environment::find_program(const std::string& program) const {
   return "";
 }
 
+void Environment::put_first(const std::string& name, const std::string& item) {
+  const std::string before = get(name);
+  Words items = before.empty() ? Words{} : split(before, ':');
+  std::erase(items, item);
+  items.insert(items.begin(), item);
+  set(name, join(items, ":"));
+}
+
 }  // namespace cukiln

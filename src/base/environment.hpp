@@ -22,6 +22,9 @@ class Environment {
   void set(const std::string& name, std::string value) { variables_[name] = std::move(value); }
   void unset(const std::string& name) { variables_.erase(name); }
 
+  // In a list with ':' between its items.
+  void put_first(const std::string& name, const std::string& item);
+
   [[nodiscard]] const Variables& variables() const { return variables_; }
   // "NAME=value" for each variable.
   [[nodiscard]] Words assignments() const;

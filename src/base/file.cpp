@@ -171,4 +171,14 @@ std::string random_name() {
   return fmt::format("{:08x}{:08x}", source(), source());
 }
 
+bool is_inside(std::string_view path, std::string_view folder) {
+  return path.starts_with(folder) &&
+         (path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/');
+}
+
+Result<> ensure_file(const std::string& path, std::string_view content, mode_t mode) {
+  if (read_file(path) == content && is_executable_file(path) == (mode == 0777)) return {};
+  return publish_file(path, content, mode);
+}
+
 }  // namespace cukiln

@@ -77,4 +77,10 @@ std::string real_path(const std::string& path);
 std::string current_folder();
 std::string random_name();
 
+// By their text alone. A folder is inside itself.
+bool is_inside(std::string_view path, std::string_view folder);
+
+// Leaves the file alone if it already has this content and mode.
+Result<> ensure_file(const std::string& path, std::string_view content, mode_t mode = 0666);
+
 }  // namespace cukiln

@@ -93,4 +93,21 @@ std::string format_size(std::uint64_t bytes) {
   return fmt::format("{:.1f} {}iB", value, units[0]);
 }
 
+std::string printable(std::string_view text) {
+  std::string result(text);
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(result[i]);
+    const bool is_c1 = i > 0 && text[i - 1] == '\xC2' && byte < 0xA0;
+    if (is_c1) result[i - 1] = '?';
+    if (is_c1 || byte < ' ' || byte == 0x7F) result[i] = '?';
+  }
+  return result;
+}
+
+std::optional<bool> parse_switch(std::string_view text) {
+  if (is_one_of(text, {"1", "true", "yes", "on", "TRUE", "ON", "True"})) return true;
+  if (is_one_of(text, {"0", "false", "no", "off", "FALSE", "OFF", "False"})) return false;
+  return std::nullopt;
+}
+
 }  // namespace cukiln

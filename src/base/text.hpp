@@ -64,4 +64,16 @@ std::optional<Number> parse_number(std::string_view text) {
 std::optional<std::uint64_t> parse_size(std::string_view text);
 std::string format_size(std::uint64_t bytes);
 
+// "1", "off" and their like.
+std::optional<bool> parse_switch(std::string_view text);
+
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+constexpr std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+}
+
+// Names come from users' files, and must not steer the terminal.
+std::string printable(std::string_view text);
+
 }  // namespace cukiln

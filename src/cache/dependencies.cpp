@@ -58,6 +58,46 @@ std::optional<std::string> check_path(const Fact& fact, const std::optional<stru
   return fact.subject + " changed";
 }
 
+// Notices paths that were alike and now are not, or the reverse.
+class LikenessWatch {
+ public:
+  void add(const Fact& fact, const Stamp& now) {
+    if (fact.kind == Fact::Kind::file) {
+      paths_.push_back({&fact, Likeness::of_file(fact.content, fact.stamp),
+                        Likeness::of_file(fact.content, now)});
+    } else if (fact.kind == Fact::Kind::folder && fact.stamp != Stamp{}) {
+      paths_.push_back({&fact, Likeness::of_folder(fact.stamp), Likeness::of_folder(now)});
+    }
+  }
+
+  [[nodiscard]] std::optional<std::string> find_change() const {
+    if (std::all_of(paths_.begin(), paths_.end(),
+                    [](const Path& path) { return path.then == path.now; }))
+      return std::nullopt;
+    std::map<Likeness, const Path*> first_then;
+    std::map<Likeness, const Path*> first_now;
+    for (const Path& path : paths_) {
+      const Path* then = first_then.try_emplace(path.then, &path).first->second;
+      const Path* now = first_now.try_emplace(path.now, &path).first->second;
+      if (then != now &&
+          (path.fact->kind == Fact::Kind::folder || may_be_once_only(path.fact->subject))) {
+        return fmt::format("gcc {} takes {} for {}", then == &path ? "now" : "no longer",
+                           path.fact->subject, (then == &path ? now : then)->fact->subject);
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  struct Path {
+    const Fact* fact;
+    Likeness then;
+    Likeness now;
+  };
+
+  std::vector<Path> paths_;
+};
+
 // Kind, folder, name: files of one folder come together.
 auto order_of(const Fact& fact) {
   const std::string_view path = fact.subject;
@@ -66,6 +106,11 @@ auto order_of(const Fact& fact) {
 }
 
 }  // namespace
+
+bool may_be_once_only(const std::string& path) {
+  const auto text = read_file(path);
+  return !text || contains(*text, "once");
+}
 
 Digest variable_digest(const Environment& environment, std::string_view name) {
   const auto value = environment.find(name);
@@ -121,10 +166,7 @@ void Dependencies::settle() {
 }
 
 void Dependencies::forget_folder(std::string_view path) {
-  std::erase_if(facts_, [&](const Fact& fact) {
-    return fact.subject.starts_with(path) &&
-           (fact.subject.size() == path.size() || fact.subject[path.size()] == '/');
-  });
+  std::erase_if(facts_, [&](const Fact& fact) { return is_inside(fact.subject, path); });
 }
 
 void Dependencies::forget_file(std::string_view path) {
@@ -136,7 +178,8 @@ void Dependencies::mark_unrepeatable(std::string reason) {
 }
 
 std::optional<std::string> Dependencies::find_change(const Environment& environment) const {
-  PathStatus status;
+  PathStatus statuses;
+  LikenessWatch likenesses;
   for (const Fact& fact : facts_) {
     if (fact.kind == Fact::Kind::variable) {
       if (variable_digest(environment, fact.subject) != fact.content) {
@@ -146,11 +189,13 @@ std::optional<std::string> Dependencies::find_change(const Environment& environm
       if (environment_digest(environment) != fact.content) {
         return "the environment changed, and one of the tools is a script that may read any of it";
       }
-    } else if (auto change = check_path(fact, status.of(fact.subject))) {
-      return change;
+    } else {
+      const auto status = statuses.of(fact.subject);
+      if (auto change = check_path(fact, status)) return change;
+      if (status) likenesses.add(fact, hook::stamp_of(*status));
     }
   }
-  return std::nullopt;
+  return likenesses.find_change();
 }
 
 std::string Dependencies::encode() const {

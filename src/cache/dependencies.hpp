@@ -30,10 +30,30 @@ struct Fact {
 
   Kind kind = Kind::file;
   std::string subject;
-  Stamp stamp{};  // While it holds, nothing else needs checking. All zero: it cannot be trusted.
+  // While it holds, nothing else needs checking. All zero: it cannot be trusted. A folder's has
+  // only its device and inode.
+  Stamp stamp{};
   Digest content{};
   Words names{};
 };
+
+// gcc takes two include folders for one if they have one inode, and two files under `#pragma once`
+// if they have one content and one second of writing. So it matters which paths have equal
+// likenesses.
+struct Likeness {
+  Digest content{};
+  std::uint64_t device = 0;
+  std::uint64_t inode_or_second = 0;
+
+  static Likeness of_folder(const Stamp& stamp) { return {{}, stamp.device, stamp.inode}; }
+  static Likeness of_file(const Digest& content, const Stamp& stamp) {
+    return {content, 0, static_cast<std::uint64_t>(stamp.modified / 1'000'000'000)};
+  }
+  auto operator<=>(const Likeness&) const = default;
+};
+
+// Whether the file may ask to be included only once.
+bool may_be_once_only(const std::string& path);
 
 class Dependencies {
  public:

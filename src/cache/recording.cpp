@@ -79,7 +79,8 @@ class FactFinder {
   void add(const std::string& path, const Record& seen) {
     if (seen.mode == 0) return add_absent(path);
     if (!S_ISDIR(seen.mode)) return add_file(path, seen);
-    if (seen.event != Event::listed) return dependencies_.add({Fact::Kind::folder, path});
+    if (seen.event != Event::listed)
+      return dependencies_.add({Fact::Kind::folder, path, {seen.stamp.device, seen.stamp.inode}});
     dependencies_.add({Fact::Kind::listing, path, {}, listing_digest(path)});
   }
 

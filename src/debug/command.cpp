@@ -3,18 +3,6 @@
 #include "base/file.hpp"
 
 namespace cukiln {
-namespace {
-
-void replace_option(Words& words, const NvccOption& option, const Words& replacement) {
-  const auto found =
-      std::search(words.begin(), words.end(), option.words.begin(), option.words.end());
-  if (found == words.end()) return;
-  words.insert(words.erase(found, found + std::ssize(option.words)), replacement.begin(),
-               replacement.end());
-}
-
-}  // namespace
-
 Words with_debug_flags(Words words, const NvccArguments& read) {
   if (!read.has("device-debug")) words.insert(words.begin(), "-G");
   if (!read.has("debug")) words.insert(words.begin(), "-g");
@@ -36,14 +24,6 @@ Words without_generic_pass(Words words, const NvccArguments& read) {
   replace_option(words, targets.front(),
                  {fmt::format("-gencode=arch=compute_{0},code=sm_{0}", target.substr(3)),
                   fmt::format("-gencode=arch=compute_{0},code=compute_{0}", target.substr(3))});
-  return words;
-}
-
-Words without_options(Words words, const NvccArguments& read,
-                      std::initializer_list<std::string_view> names) {
-  for (const NvccOption& option : read.options()) {
-    if (is_one_of(option.name, names)) replace_option(words, option, {});
-  }
   return words;
 }
 

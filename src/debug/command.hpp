@@ -13,8 +13,6 @@ namespace cukiln {
 Words with_debug_flags(Words words, const NvccArguments& read);
 // -arch=sm_90a also compiles everything for plain compute_90, as PTX for later GPUs.
 Words without_generic_pass(Words words, const NvccArguments& read);
-Words without_options(Words words, const NvccArguments& read,
-                      std::initializer_list<std::string_view> names);
 
 // Whether the stage is a cicc that writes unoptimised PTX with debug information.
 bool makes_debug_ptx(const Stage& stage);

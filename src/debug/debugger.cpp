@@ -5,6 +5,7 @@
 #include "base/embed.hpp"
 #include "base/file.hpp"
 #include "formats/json.hpp"
+#include "store/store.hpp"
 
 namespace cukiln {
 
@@ -41,7 +42,7 @@ std::string skip_commands(const StepOptions& options) {
 
 Result<std::string> install_debugger_script(const std::string& store_folder,
                                             const StepOptions& options) {
-  if (store_folder.empty()) return fail("there is no store: set CUKILN_DIR or HOME");
+  TRY(check_store_is_named(store_folder));
   const std::string skips = skip_commands(options);
   const std::array<std::pair<std::string_view, std::string_view>, 5> modules{
       {{"extension", gdb_extension()},
@@ -59,8 +60,8 @@ Result<std::string> install_debugger_script(const std::string& store_folder,
       skips, to_text(folder));
   TRY(make_folders(folder + "/_cukiln_gdb"));
   for (const auto& [name, text] : modules)
-    TRY(publish_file(fmt::format("{}/_cukiln_gdb/{}.py", folder, name), text));
-  TRY(publish_file(folder + "/start.gdb", script));
+    TRY(ensure_file(fmt::format("{}/_cukiln_gdb/{}.py", folder, name), text));
+  TRY(ensure_file(folder + "/start.gdb", script));
   return folder + "/start.gdb";
 }
 

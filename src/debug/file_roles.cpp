@@ -17,10 +17,6 @@ bool matches(const Words& patterns, const std::string& path) {
   });
 }
 
-bool is_below(const std::string& folder, const std::string& path) {
-  return path.starts_with(folder.ends_with('/') ? folder : folder + "/");
-}
-
 std::string resolved(const std::string& path) {
   const std::string real = real_path(path);
   return real.empty() ? normal_path(path) : real;
@@ -66,7 +62,7 @@ std::string FileRoles::repository_of(const std::string& path) const {
 
 bool FileRoles::is_in_library(const std::string& path) const {
   const auto holds_it_alone = [&](const std::string& folder) {
-    return is_below(folder, path) && !is_below(folder, source_);
+    return is_inside(path, folder) && !is_inside(source_, folder);
   };
   if (std::any_of(system_folders_.begin(), system_folders_.end(), holds_it_alone) ||
       holds_it_alone("/usr"))

@@ -81,7 +81,7 @@ void MemoryWatch::watch() {
     const std::uint64_t limit =
         options_.memory_limit > 0 ? options_.memory_limit : what_can_be_spared(used);
     if (used > limit) {
-      if (!excess_) excess_ = {all.front().name, all.front().bytes, used, limit};
+      if (!excess_) excess_ = {all.front().name, all.front().bytes, limit};
       kill(all.front().id, SIGKILL);
     }
     if (options_.progress_seconds > 0 &&

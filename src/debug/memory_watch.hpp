@@ -12,7 +12,6 @@ namespace cukiln {
 struct MemoryExcess {
   std::string program;  // The largest, which was ended.
   std::uint64_t its_bytes = 0;
-  std::uint64_t all_bytes = 0;
   std::uint64_t limit = 0;
 };
 

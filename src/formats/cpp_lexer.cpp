@@ -26,7 +26,7 @@ std::size_t punctuation_size(std::string_view rest) {
 }  // namespace
 
 CppLexer::CppLexer(std::string_view source) : source_(source) {
-  if (source.starts_with("\xEF\xBB\xBF")) at_ = 3;
+  if (source.starts_with(byte_order_mark)) at_ = byte_order_mark.size();
 }
 
 bool CppLexer::skip_continuation() {

@@ -13,7 +13,6 @@
 namespace cukiln::hook {
 
 // Variables that switch the library's jobs on.
-constexpr const char* variable_prefix = "CUKILN_HOOK_";
 constexpr const char* record_variable = "CUKILN_HOOK_RECORD";      // The file to append events to.
 constexpr const char* terminal_variable = "CUKILN_HOOK_TERMINAL";  // Messages go to a terminal.
 constexpr const char* huge_pages_variable = "CUKILN_HOOK_HUGE_PAGES";

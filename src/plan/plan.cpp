@@ -123,7 +123,7 @@ Result<> connect(const std::vector<Stage>& earlier, Stage& stage) {
       const bool filtered =
           stage.kind == StageKind::dependency_file && maker.kind == StageKind::preprocess;
       if (!filtered && !mentions(stage, file) && !has_word(included, base_name(file))) continue;
-      if (file == word_after(stage.command, "--module_id_file_name")) {
+      if (file == stage.module_id_file()) {
         stage.module_id_stage = index;
         continue;
       }
@@ -231,6 +231,12 @@ Result<> confine_to(const std::string& scratch, Plan& plan) {
     move_file(plan, file, plan.deliveries.back().made_at);
   }
   return {};
+}
+
+bool belongs_to_link(const Plan& plan, const Stage& stage) {
+  return stage.kind == StageKind::device_link || stage.kind == StageKind::host_link ||
+         std::any_of(stage.after.begin(), stage.after.end(),
+                     [&](std::size_t index) { return belongs_to_link(plan, plan.stages[index]); });
 }
 
 }  // namespace cukiln

@@ -34,6 +34,9 @@ struct Stage {
   std::string transcript{};  // What `nvcc --verbose` prints before this stage's messages.
 
   [[nodiscard]] std::string name() const;
+  [[nodiscard]] std::string module_id_file() const {
+    return word_after(command, "--module_id_file_name");
+  }
 };
 
 // An output that is made in the scratch folder, and put in its place once all stages have passed.
@@ -56,5 +59,8 @@ Result<Plan> parse_plan(std::string_view dryrun);
 
 // Rewrites the plan to write nothing outside `scratch`, and fills in its deliveries.
 Result<> confine_to(const std::string& scratch, Plan& plan);
+
+// Each machine links for itself, with its own libraries and run paths.
+bool belongs_to_link(const Plan& plan, const Stage& stage);
 
 }  // namespace cukiln

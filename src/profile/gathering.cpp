@@ -37,14 +37,10 @@ Result<Gathering> Gathering::begin(const Environment& environment) {
 }
 
 Environment Gathering::with_hooks(Environment environment, const ProfileOptions& options) const {
-  const auto prepend = [&](const char* name, const std::string& path) {
-    const std::string others = environment.get(name);
-    environment.set(name, others.empty() ? path : path + ":" + others);
-  };
-  prepend("LD_PRELOAD", library_.shared_path());
-  prepend("PYTHONPATH", folder() + "/python");
+  environment.put_first("LD_PRELOAD", library_.shared_path());
+  environment.put_first("PYTHONPATH", folder() + "/python");
   // AddressSanitizer refuses to start if it is not the first library.
-  prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
+  environment.put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
   environment.set(gather::parts_variable, folder());
   environment.set(gather::program_variable, own_program());
   environment.set(gather::options_variable, options.encode());

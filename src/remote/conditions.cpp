@@ -99,6 +99,29 @@ bool is_program_or_library(const std::string& path) {
   return file && read(file->get(), magic.data(), magic.size()) == SELFMAG && magic == ELFMAG;
 }
 
+Digest likeness_digest(const std::vector<Condition>& conditions, const Dependencies& dependencies,
+                       const Roots& roots) {
+  std::map<std::string_view, Stamp> stamps;
+  for (const Fact& fact : dependencies.facts()) {
+    if (is_about_a_file(fact) || fact.kind == Fact::Kind::folder)
+      stamps.emplace(fact.subject, fact.stamp);
+  }
+  std::map<Likeness, std::string_view> firsts;
+  KeyBuilder pairs("likeness");
+  for (const Condition& condition : conditions) {
+    const bool is_folder = condition.kind == Condition::Kind::folder;
+    if (!is_folder && condition.kind != Condition::Kind::file) continue;
+    const std::string path = roots.local(condition.subject);
+    const auto [first, is_new] =
+        firsts.try_emplace(is_folder ? Likeness::of_folder(stamps[path])
+                                     : Likeness::of_file(condition.content, stamps[path]),
+                           condition.subject);
+    if (!is_new && (is_folder || (!is_program_or_library(path) && may_be_once_only(path))))
+      pairs.add(first->second).add(condition.subject);
+  }
+  return pairs.key();
+}
+
 Result<> check_path(const Condition& condition, const std::string& path, const Store& store,
                     Dependencies& found) {
   if (condition.kind == Condition::Kind::listing) {
@@ -134,7 +157,8 @@ Result<> check_absent(const Condition& condition, const std::string& folder, Dep
   return {};
 }
 
-Result<> check_condition(const Condition& condition, const Machine& machine, Dependencies& found) {
+Result<> check_condition(const Condition& condition, const std::vector<Condition>& all,
+                         const Machine& machine, Dependencies& found) {
   const std::string subject = machine.roots.local(condition.subject);
   const std::string detail = machine.roots.local(condition.detail);
   switch (condition.kind) {
@@ -162,6 +186,9 @@ Result<> check_condition(const Condition& condition, const Machine& machine, Dep
     case Condition::Kind::terminal:
       if (machine.to_terminal != detail.empty()) return {};
       return fail("its messages were for {}", detail.empty() ? "a file" : "a terminal");
+    case Condition::Kind::likeness:
+      if (likeness_digest(all, found, machine.roots) == condition.content) return {};
+      return fail("two include folders, or two equal headers, are one to gcc on only one machine");
   }
   return fail("it has a condition of an unknown kind");
 }
@@ -207,6 +234,8 @@ Result<std::vector<Condition>> make_conditions(const Dependencies& dependencies,
             [](const Condition& left, const Condition& right) {
               return Condition::fields(left) < Condition::fields(right);
             });
+  conditions.push_back(
+      {Kind::likeness, "", "", likeness_digest(conditions, dependencies, machine.roots)});
   return conditions;
 }
 
@@ -233,7 +262,8 @@ Result<> pin_spelled_roots(const Dependencies& dependencies, const Machine& mach
 Result<Dependencies> check_conditions(const std::vector<Condition>& conditions,
                                       const Machine& machine) {
   Dependencies found;
-  for (const Condition& condition : conditions) TRY(check_condition(condition, machine, found));
+  for (const Condition& condition : conditions)
+    TRY(check_condition(condition, conditions, machine, found));
   found.settle();
   return found;
 }

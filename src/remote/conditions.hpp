@@ -20,6 +20,7 @@ struct Condition {
     absent = 6,    // `detail` has the names, with slashes between them.
     link = 7,      // `subject` resolves to `detail`, by which a tool has also named it.
     terminal = 8,  // Messages go to a terminal unless `detail` is empty.
+    likeness = 9,  // `content` is the digest of which paths gcc takes for one.
   };
 
   Kind kind = Kind::file;

@@ -15,12 +15,31 @@ struct Bracket {
   bool in_stream_statement = false;
 };
 
+// Tells a name of the standard library from a member or a namespace's own that is spelled the same.
+class Qualifiers {
+ public:
+  void pass(const Token& token) {
+    std::shift_right(before_.begin(), before_.end(), 1);
+    before_[0] = token;
+  }
+
+  [[nodiscard]] bool last_is_standard() const {
+    if (before_[1].text != "::") return !is_one_of(before_[1].text, {".", "->", "template"});
+    return before_[2].text == "std" ||
+           (before_[2].kind != TokenKind::name && !before_[2].text.starts_with('>'));
+  }
+
+ private:
+  std::array<Token, 3> before_{};
+};
+
 }  // namespace
 
 PathUses find_path_uses(std::string_view preprocessed) {
   PathUses uses;
   std::vector<Bracket> open(1);
   std::string_view previous;
+  Qualifiers qualifiers;
   // A literal that is only printed if one of these ends it.
   std::string_view pending;
   bool pending_is_argument = false;
@@ -52,18 +71,20 @@ PathUses find_path_uses(std::string_view preprocessed) {
         uses.asks_for_callers_path |=
             is_one_of(text, {"__builtin_FILE", "__builtin_source_location"});
     } else if (is_one_of(text, {"(", "[", "{"})) {
-      open.push_back({text == "(" &&
+      open.push_back({text == "(" && qualifiers.last_is_standard() &&
                       is_one_of(previous, {"__assert_fail", "__assertfail", "printf", "fprintf"})});
     } else if (is_one_of(text, {")", "]", "}"})) {
       if (open.size() > 1) open.pop_back();
     } else if (text == "<") {  // The commas that follow may be those of template arguments.
       open.back() = {};
     } else if (text == "<<") {
-      open.back().in_stream_statement |= is_one_of(previous, {"cerr", "cout", "clog"});
+      open.back().in_stream_statement |=
+          qualifiers.last_is_standard() && is_one_of(previous, {"cerr", "cout", "clog"});
     } else if (is_one_of(text, {";", ","})) {
       open.back().in_stream_statement = false;
     }
     previous = text;
+    qualifiers.pass(token);
   }
   if (!pending.empty()) uses.computed_with.push_back(pending);
   return uses;

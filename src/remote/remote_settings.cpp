@@ -40,6 +40,11 @@ Result<> read_address(std::string_view url, RemoteSettings& settings) {
   // The last '@', so that no part of a password with a '/' or '@' is taken for the host.
   if (const std::size_t at = url.rfind('@'); at != std::string_view::npos) {
     const std::size_t colon = std::min(url.find(':'), at);
+    if (const std::size_t slash = url.find('/');
+        slash < at && (slash < colon || url.starts_with('[') ||
+                       parse_number<unsigned>(url.substr(colon + 1, slash - colon - 1))))
+      return fail(
+          "it can be read in two ways; write '@' in a path as %40, and '/' in a password as %2F");
     settings.user = without_percent_escapes(url.substr(0, colon));
     if (colon < at)
       settings.password = without_percent_escapes(url.substr(colon + 1, at - colon - 1));
@@ -61,7 +66,7 @@ Result<> read_address(std::string_view url, RemoteSettings& settings) {
   if (!settings.path.empty() && !parse_number<unsigned>(settings.path.substr(1)))
     return fail("the path of a redis:// address is the number of a database, such as /0");
   // As redis-cli reads redis://PASSWORD@host.
-  if (settings.password.empty()) settings.password.swap(settings.user);
+  if (settings.password.empty() && settings.token.empty()) settings.password.swap(settings.user);
   return {};
 }
 
@@ -79,18 +84,22 @@ RemoteSettings read_remote_settings(const Environment& environment, Words& compl
   auto usable = read_address(url, settings);
   if (!is_visible_ascii(settings.token))
     usable = fail("CUKILN_REMOTE_TOKEN has a space or a control character");
+  settings.team_key = value("CUKILN_REMOTE_KEY");
+  settings.team_key_file = file("CUKILN_REMOTE_KEY_FILE");
+  // As when a CI job lacks a secret. It must not start to take unsigned entries.
+  for (const char* name : {"CUKILN_REMOTE_KEY", "CUKILN_REMOTE_KEY_FILE"}) {
+    if (environment.find(name) && settings.team_key.empty() && settings.team_key_file.empty())
+      usable = fail("{} is empty; give the team key, or unset it", name);
+  }
   if (!usable) {
     complaints.push_back("CUKILN_REMOTE is ignored: " + usable.error().message);
     return {};
   }
-  settings.team_key = value("CUKILN_REMOTE_KEY");
-  settings.team_key_file = file("CUKILN_REMOTE_KEY_FILE");
   settings.certificates_file = file("CUKILN_REMOTE_CA");
 
   const std::string read_only = value("CUKILN_REMOTE_READ_ONLY");
-  settings.read_only =
-      !is_one_of(read_only, {"", "0", "false", "no", "off", "FALSE", "OFF", "False"});
-  if (settings.read_only && !is_one_of(read_only, {"1", "true", "yes", "on", "TRUE", "ON", "True"}))
+  settings.read_only = !read_only.empty() && parse_switch(read_only).value_or(true);
+  if (settings.read_only && !parse_switch(read_only))
     complaints.push_back(
         fmt::format("CUKILN_REMOTE_READ_ONLY={} is taken as 1; give 1 or 0", read_only));
 

@@ -109,11 +109,6 @@ bool is_plain_path(std::string_view path) {
                      [](char c) { return c >= ' ' && c < '\x7f' && c != '"' && c != '\\'; });
 }
 
-bool is_inside(std::string_view path, std::string_view folder) {
-  return path.starts_with(folder) &&
-         (path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/');
-}
-
 std::string enclosing_folder(std::string_view path) {
   Words names = split(path.substr(std::min<std::size_t>(1, path.size())), '/');
   std::size_t depth = 0;

@@ -31,7 +31,6 @@ class Roots {
 
 // Whether every tool writes this path as it is, with no escapes.
 bool is_plain_path(std::string_view path);
-bool is_inside(std::string_view path, std::string_view folder);
 // The deepest folder that an absolute path never climbs out of: /a for /a/b/../c.
 std::string enclosing_folder(std::string_view path);
 

@@ -35,8 +35,11 @@ Result<Seal> Seal::read(const RemoteSettings& settings) {
                           .and_then([&](const Descriptor& file) {
                             return read_whole(file, settings.team_key_file, largest_key_file);
                           });
-    if (!text) return fail("{}; correct CUKILN_REMOTE_KEY_FILE", text.error().message);
-    key = trim(std::string_view(*text).substr(text->starts_with("\xEF\xBB\xBF") ? 3 : 0));
+    // The variable may hold the key itself, by mistake.
+    if (!text)
+      return fail("{}", replace_all(text.error().message, settings.team_key_file,
+                                    "the file that CUKILN_REMOTE_KEY_FILE names"));
+    key = trim(without_byte_order_mark(*text));
   }
   if (key.size() < shortest_team_key) {
     return fail("the team key has fewer than {} characters; make one with `openssl rand -hex 32`",

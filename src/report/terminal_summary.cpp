@@ -1,5 +1,8 @@
 #include "report/terminal_summary.hpp"
 
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include "base/result.hpp"
 #include "formats/short_name.hpp"
 #include "profile/views.hpp"
@@ -147,19 +150,15 @@ class SummaryWriter {
 
 }  // namespace
 
-std::string printable(std::string_view text) {
-  std::string result(text);
-  for (std::size_t i = 0; i < result.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(result[i]);
-    const bool is_c1 = i > 0 && text[i - 1] == '\xC2' && byte < 0xA0;
-    if (is_c1) result[i - 1] = '?';
-    if (is_c1 || byte < ' ' || byte == 0x7F) result[i] = '?';
-  }
-  return result;
-}
-
 std::string terminal_summary(const Profile& profile, const SummaryOptions& options) {
   return SummaryWriter(profile, options).write();
+}
+
+void fit_to_terminal(SummaryOptions& options) {
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return;
+  options.width = std::clamp<std::size_t>(size.ws_col, 60, 200);
+  options.height = std::clamp<std::size_t>(size.ws_row, 24, 60);
 }
 
 }  // namespace cukiln

@@ -16,7 +16,7 @@ struct SummaryOptions {
 
 std::string terminal_summary(const Profile& profile, const SummaryOptions& options);
 
-// Names come from users' files, and must not steer the terminal.
-std::string printable(std::string_view text);
+// To the size of standard output, if that is a terminal.
+void fit_to_terminal(SummaryOptions& options);
 
 }  // namespace cukiln

@@ -74,4 +74,9 @@ class Store {
   std::uint64_t size_limit_;
 };
 
+inline Result<> check_store_is_named(const std::string& folder) {
+  if (folder.empty()) return fail("there is no store: set CUKILN_DIR or HOME");
+  return {};
+}
+
 }  // namespace cukiln

@@ -56,12 +56,13 @@ std::string find_toolkit(const std::string& nvcc, const Environment& environment
   return is_whole ? root : visible;
 }
 
-Result<std::string> find_cuda_gdb(const Environment& environment) {
-  if (std::string found = environment.find_program("cuda-gdb"); !found.empty()) return found;
+Result<std::string> find_toolkit_program(const std::string& name, std::string_view remedy,
+                                         const Environment& environment) {
+  if (std::string found = environment.find_program(name); !found.empty()) return found;
   const auto nvcc = find_nvcc("nvcc", environment);
-  if (nvcc && is_executable_file(folder_of(*nvcc) + "/cuda-gdb"))
-    return folder_of(*nvcc) + "/cuda-gdb";
-  return fail("cannot find cuda-gdb; install it with the CUDA toolkit, or name it with --debugger");
+  if (nvcc && is_executable_file(folder_of(*nvcc) + "/" + name))
+    return folder_of(*nvcc) + "/" + name;
+  return fail("cannot find {}; {}", name, remedy);
 }
 
 Result<std::string> find_jit_linker(const std::string& toolkit_root) {

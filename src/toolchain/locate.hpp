@@ -16,7 +16,8 @@ Result<std::string> find_nvcc(const std::string& name, const Environment& enviro
 std::string find_toolkit(const std::string& nvcc, const Environment& environment);
 
 // On PATH, or beside nvcc.
-Result<std::string> find_cuda_gdb(const Environment& environment);
+Result<std::string> find_toolkit_program(const std::string& name, std::string_view remedy,
+                                         const Environment& environment);
 
 bool is_cukiln(const std::string& program);
 

@@ -162,4 +162,20 @@ Result<> NvccArguments::check_supported() const {
   return {};
 }
 
+void replace_option(Words& words, const NvccOption& option, const Words& replacement) {
+  const auto found =
+      std::search(words.begin(), words.end(), option.words.begin(), option.words.end());
+  if (found == words.end()) return;
+  words.insert(words.erase(found, found + std::ssize(option.words)), replacement.begin(),
+               replacement.end());
+}
+
+Words without_options(Words words, const NvccArguments& read,
+                      std::initializer_list<std::string_view> names) {
+  for (const NvccOption& option : read.options()) {
+    if (is_one_of(option.name, names)) replace_option(words, option, {});
+  }
+  return words;
+}
+
 }  // namespace cukiln

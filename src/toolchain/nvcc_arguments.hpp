@@ -38,4 +38,9 @@ class NvccArguments {
   std::vector<NvccOption> options_;
 };
 
+// These take the user's own words. An option that came from a file or a variable stays as it is.
+void replace_option(Words& words, const NvccOption& option, const Words& replacement);
+Words without_options(Words words, const NvccArguments& read,
+                      std::initializer_list<std::string_view> names);
+
 }  // namespace cukiln

@@ -60,7 +60,9 @@ RC_GTEST_PROP(PortableHeaders, AreEqualUnlessCodeCanTellTheirPaths, ()) {
   };
   RC_ASSERT(digest("/one", "") == digest("/another", ""));
   RC_ASSERT(digest("/one", "") != digest("/one", "int y;\n"));
-  for (const char* more : {"int n = sizeof \"@/a.h\";", "auto f = __builtin_FILE();"})
+  for (const char* more :
+       {"int n = sizeof \"@/a.h\";", "auto f = __builtin_FILE();", "log.printf(0, \"@/a.h\");",
+        "own::cout << \"@/a.h\";", "T<1>::printf(0, \"@/a.h\");"})
     RC_ASSERT(digest("/one", more) != digest("/two", more));
 }
 
@@ -119,6 +121,19 @@ RC_GTEST_PROP(RemoteSettings, KeepAnyPasswordOutOfSight, ()) {
   const RemoteSettings settings = read_remote_settings(environment, complaints);
   RC_ASSERT(complaints.empty() && settings.address() == "https://[::1]:8080/a");
   RC_ASSERT(settings.user == "ann" && settings.password == password);
+}
+
+TEST(RemoteSettings, NeverSendATokenToPartOfAPath) {
+  Environment environment;
+  environment.set("CUKILN_REMOTE_TOKEN", "token");
+  Words complaints;
+  for (const char* address :
+       {"http://host/jobs/ws@tmp", "http://host:80/ws@tmp", "http://[::1]/ws@tmp"}) {
+    environment.set("CUKILN_REMOTE", address);
+    EXPECT_FALSE(read_remote_settings(environment, complaints).enabled()) << address;
+  }
+  environment.set("CUKILN_REMOTE", "redis://reader@host");
+  EXPECT_EQ(read_remote_settings(environment, complaints).user, "reader");
 }
 
 class FolderTransport final : public Transport {

@@ -56,10 +56,16 @@ class TritonFinder:
 
 
 def run_hidden_sitecustomize() -> None:
-    others = [path for path in sys.path if path != HERE]
-    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
-    if spec and spec.loader:
-        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+    """As in _hooks/sitecustomize.py: each of the two is deployed alone."""
+    place = sys.path.index(HERE) if HERE in sys.path else len(sys.path)
+    del sys.path[place : place + 1]
+    try:
+        spec = importlib.machinery.PathFinder.find_spec("sitecustomize", sys.path[place:])
+        if spec and spec.loader:
+            sys.modules["sitecustomize"] = module = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+    finally:
+        sys.path.insert(place, HERE)
 
 
 if __name__ == "sitecustomize":

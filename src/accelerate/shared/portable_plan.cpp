@@ -113,6 +113,16 @@ void add_command(const Workspace& workspace, const Stage& stage, PortablePlan& p
     // Either could cut a path so that no search finds what is left of it.
     if (word.starts_with('@') || (contains(word, "prefix-map") && !is_below_a_root))
       portable.pins.pin_all(reason);
+    // gcc's maps match text, so the one for /a/b also changes /a/bc.
+    const Words& roots = portable.roots.paths();
+    if (contains(original, "prefix-map") &&
+        std::any_of(roots.begin(), roots.end(), [&](const std::string& root) {
+          const std::string_view mapped = path_in(previous, original);
+          return !mapped.empty() && root.starts_with(mapped) && !is_inside(root, mapped);
+        })) {
+      portable.pins.pin_all(reason);
+      key.add("the map reaches another root");
+    }
     key.add(word);
     previous = original;
   }
@@ -123,12 +133,6 @@ void add_command(const Workspace& workspace, const Stage& stage, PortablePlan& p
 }
 
 }  // namespace
-
-bool belongs_to_link(const Plan& plan, const Stage& stage) {
-  return stage.kind == StageKind::device_link || stage.kind == StageKind::host_link ||
-         std::any_of(stage.after.begin(), stage.after.end(),
-                     [&](std::size_t index) { return belongs_to_link(plan, plan.stages[index]); });
-}
 
 Result<PortablePlan> make_plan_portable(const Workspace& workspace, const Words& inputs,
                                         const Digest& variety) {

@@ -7,9 +7,6 @@
 
 namespace cukiln {
 
-// Each machine links for itself, with its own libraries and run paths.
-bool belongs_to_link(const Plan& plan, const Stage& stage);
-
 struct PortablePlan {
   Roots roots;
   Digest key;

@@ -53,7 +53,7 @@ Digest fat_binary_digest(std::string_view bytes) {
 // As far as the front ends wrote them down.
 bool has_expected_module_ids(const Plan& plan, const Words& stems) {
   return std::all_of(plan.stages.begin(), plan.stages.end(), [&](const Stage& stage) {
-    const auto id = read_file(word_after(stage.command, "--module_id_file_name"));
+    const auto id = read_file(stage.module_id_file());
     return !id || std::any_of(stems.begin(), stems.end(),
                               [&](const std::string& stem) { return id->starts_with(stem); });
   });

@@ -197,7 +197,7 @@ void check_module_id_repeats(std::string_view id, Dependencies& dependencies) {
 
 Result<> write_with_real_names(const Stage& stage, const Environment& environment,
                                Products& products) {
-  const std::string id_file = word_after(stage.command, "--module_id_file_name");
+  const std::string id_file = stage.module_id_file();
   Renaming renaming{stage.command, folder_as_cicc_sees_it(environment),
                     std::string(products.content_of(hook::neutral_module_id)), ""};
   if (renaming.folder.ends_with('/') || !is_plain_name(renaming.folder)) {

@@ -49,8 +49,7 @@ Result<Products> run_probe(Workspace& workspace, const Stage& real, const Snapsh
       probe_stage(real, workspace.scratch.path(), TRY(workspace.scratch.make_subfolder()));
   TRY(write_file(stage.inputs.front(), probe_source));
   if (stage.module_id_stage) {
-    TRY(write_file(word_after(stage.command, "--module_id_file_name"),
-                   "_0badf00d_8_probe_cu_early"));
+    TRY(write_file(stage.module_id_file(), "_0badf00d_8_probe_cu_early"));
   }
   Products verdict{.dependencies = TRY(run_as_planned(workspace, stage)).dependencies};
   const Words expected = TRY(read_outputs_that_matter(stage));

@@ -46,7 +46,7 @@ bool has_suspect_comment(std::string_view text) {
 }  // namespace
 
 SourcePrefix split_source(std::string_view source) {
-  if (source.starts_with("\xEF\xBB\xBF")) source.remove_prefix(3);
+  source = without_byte_order_mark(source);
   SourcePrefix prefix;
   prefix.text = source.substr(0, prefix_size(source));
   prefix.tail = source.substr(prefix.text.size());

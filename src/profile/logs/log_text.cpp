@@ -61,7 +61,7 @@ Result<std::string> decode_log(std::string bytes) {
   if (bytes.size() > largest_log) return fail("it holds more than {}", format_size(largest_log));
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
     return from_utf16(bytes, bytes[0] == '\xFF');
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  if (bytes.starts_with(byte_order_mark)) bytes.erase(0, byte_order_mark.size());
   return bytes;
 }
 

@@ -120,16 +120,14 @@ class Probe {
   void make_own_module_id(const std::string& folder) {
     if (!stage_.module_id_stage) return;
     own_module_id_ = folder + "/own_id";
-    std::replace(command_.begin(), command_.end(),
-                 word_after(stage_.command, "--module_id_file_name"), own_module_id_);
+    std::replace(command_.begin(), command_.end(), stage_.module_id_file(), own_module_id_);
     command_.insert(command_.begin() + 1, "--gen_module_id_file");
   }
 
   bool has_right_module_id() {
-    return own_module_id_.empty() ||
-           (control_.finish_after(*stage_.module_id_stage) &&
-            read_file(own_module_id_).value_or("") ==
-                read_file(word_after(stage_.command, "--module_id_file_name")).value_or("?"));
+    return own_module_id_.empty() || (control_.finish_after(*stage_.module_id_stage) &&
+                                      read_file(own_module_id_).value_or("") ==
+                                          read_file(stage_.module_id_file()).value_or("?"));
   }
 
   void add_span(std::string_view name, SpanKind kind, Nanoseconds start, Nanoseconds end) {
@@ -152,7 +150,7 @@ class Probe {
     if (stage_.kind != StageKind::host_front_end && stage_.kind != StageKind::device_front_end)
       return {};
     if (stage_.module_id_stage) {
-      environment_.set(hook::gated_variable, word_after(stage_.command, "--module_id_file_name"));
+      environment_.set(hook::gated_variable, stage_.module_id_file());
       environment_.set(hook::gate_variable, control_.gate_of(*stage_.module_id_stage));
     }
     if (!setting_.options.stages_only && stage_.inputs.size() == 1)
