@@ -57,6 +57,23 @@ def test_each_regions_code_is_found_in_the_cubin(lab):
     assert "a.cu is not a cubin" in lab.command(f"trace --cubin {lab.write('a.cu', '')}").err
 
 
+def test_a_span_has_no_wide_multiplication(any_lab):
+    """Each would hold up wgmma for about 11 cycles."""
+    any_lab.write(
+        "a.cu",
+        "#include <cukiln/trace.cuh>\n"
+        "__global__ void k(cukiln::trace::Buffer buffer, int rounds) {\n"
+        "  cukiln::trace::Recorder recorder(buffer);\n"
+        '  for (int i = 0; i < rounds; ++i) { CUKILN_TRACE_SPAN(recorder, "empty"); }\n'
+        "}\n",
+    )
+    compile_soon(any_lab, "-cubin -arch=sm_90 a.cu")
+    listing = any_lab.run([tools.TOOLKITS["newest"].with_name("nvdisasm"), "a.cubin"]).out
+    blocks = re.split(r"^\.L_x_\d+:|BRA", listing, flags=re.MULTILINE)
+    spans = [block for block in blocks if "SR_CLOCKLO" in block and "GLOBALTIMER" not in block]
+    assert spans and all("STG" in span and "IMAD.WIDE" not in span for span in spans)
+
+
 @pytest.mark.full
 def test_spills_are_listed(lab):
     lab.write(

@@ -57,7 +57,9 @@ struct IkpScope<Id, Untraced> {
 #define CUKILN_TRACE_ROLE(...)
 
 struct Tracer {
-  Tracer(dim3 grid, unsigned threads) { session.init(events_in_a_warp, grid.x * grid.y, threads); }
+  Tracer(dim3 grid, unsigned threads, unsigned) {
+    session.init(events_in_a_warp, grid.x * grid.y, threads);
+  }
   Buffer buffer() { return session.global_buffer(); }
   void save(const std::string& path) { session.write_trace(path); }
 
@@ -67,6 +69,7 @@ struct Tracer {
 #else
 
 using Buffer = cukiln::trace::Buffer;
+constexpr unsigned words_in_a_span = 1 + CUKILN_TRACE_CAREFUL;
 template <int Warps>
 using Recorder = cukiln::trace::RECORDER;
 
@@ -78,7 +81,8 @@ __device__ __forceinline__ Untraced open_scope(Untraced& recorder, Site, U32 = 0
 }  // namespace cukiln::trace::detail
 
 struct Tracer {
-  Tracer(dim3 grid, unsigned threads) : session({cukiln::trace::warps_in(grid, threads), 4096}) {}
+  Tracer(dim3 grid, unsigned threads, unsigned spans)
+      : session({cukiln::trace::warps_in(grid, threads), words_in_a_span * spans}) {}
   Buffer buffer() { return session.buffer(); }
   void save(const std::string& path) { session.save(path); }
 
@@ -120,7 +124,7 @@ __global__ void __launch_bounds__(32 * Warps, Warps > 1 ? 8 : 1)
   if (threadIdx.x == 0) cycles[blockIdx.x] = clock64() - start;
 }
 
-constexpr int repeats = 21;
+constexpr int repeats = 101;
 
 double median_of(std::vector<double> values) {
   std::sort(values.begin(), values.end());
@@ -130,7 +134,7 @@ double median_of(std::vector<double> values) {
 // At full occupancy an SM runs 64 warps, and the figure is the SM's cycles for each pair.
 template <int Warps, bool HasRunTimeIds>
 double cycles_for_a_pair(int blocks, int warps_on_an_sm) {
-  Tracer tracer(blocks, 32 * Warps);
+  Tracer tracer(blocks, 32 * Warps, 2 * pairs);
   const DeviceArray<long long> cycles{std::vector<long long>(blocks)};
   const int rounds = pairs / 2 - unrolled;
   std::vector<double> values;
@@ -144,17 +148,10 @@ double cycles_for_a_pair(int blocks, int warps_on_an_sm) {
   return median_of(values) / rounds / warps_on_an_sm;
 }
 
-// Records in the first warp of each warpgroup.
-template <int Warps>
-struct Leaders : Recorder<Warps> {
-  __device__ __forceinline__ explicit Leaders(Buffer buffer)
-      : Recorder<Warps>(threadIdx.x / 32 % 4 == 0 ? buffer : Buffer{}) {}
-};
-
 // The share that tracing adds to the kernel's time.
 template <class Traced, class Gemm>
 double slowdown_of(const Gemm& gemm) {
-  Tracer tracer(gemm.grid(), Gemm::threads);
+  Tracer tracer(gemm.grid(), Gemm::threads, gemm.spans());
   cudaEvent_t start = nullptr;
   cudaEvent_t end = nullptr;
   check(cudaEventCreate(&start));
@@ -190,12 +187,10 @@ void report(const std::string& name, const char* format, double value) {
 }
 
 template <int Width>
-void report_wgmma() {
-  const PipelinedGemm<Width> gemm{Product<__half>(4096)};
-  constexpr int warps = PipelinedGemm<Width>::threads / 32;
-  const std::string name = "wgmma GEMM, 128×" + std::to_string(Width);
-  report(name + ", every warp", "%+.1f%%", 100 * slowdown_of<Recorder<warps>>(gemm));
-  report(name + ", one warp in four", "%+.1f%%", 100 * slowdown_of<Leaders<warps>>(gemm));
+void report_wgmma(int size) {
+  const PipelinedGemm<Width> gemm{Product<__half>(size)};
+  report("wgmma GEMM, 128×" + std::to_string(Width) + " tiles, " + std::to_string(size) + "³",
+         "%+.1f%%", 100 * slowdown_of<Recorder<PipelinedGemm<Width>::threads / 32>>(gemm));
 }
 
 template <int Depth>
@@ -211,14 +206,16 @@ int main() {
   report("cycles for a span, one warp", "%.1f", cycles_for_a_pair<1, false>(1, 1));
   report("the same with a run-time id or value", "%.1f", cycles_for_a_pair<1, true>(1, 1));
   report("the same at full occupancy", "%.2f", cycles_for_a_pair<8, false>(8 * sms, 64));
-  report_wgmma<256>();
-  report_wgmma<128>();
+  for (const int size : {4096, 6144}) {
+    report_wgmma<256>(size);
+    report_wgmma<128>(size);
+  }
   report_sgemm<4>();
   report_sgemm<16>();
 
   constexpr int blocks = 1024;
   constexpr int rounds = 384;
-  Tracer tracer(blocks, 256);
+  Tracer tracer(blocks, 256, rounds + 1);
   const DeviceArray<long long> cycles{std::vector<long long>(blocks)};
   empty_spans<8, false><<<blocks, 256>>>(cycles.data(), rounds, 0, tracer.buffer());
   check(cudaDeviceSynchronize());

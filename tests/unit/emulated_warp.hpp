@@ -52,9 +52,9 @@ T* pointer(U64 address) {
   return std::bit_cast<T*>(address);
 }
 
-inline void store_if(bool wanted, U64 base, U32 index, int stride, U64 word, U32& count) {
+inline void store_if(bool wanted, U32 address_low, U32 address_high, U64 word, U32& count) {
   if (!wanted) return;
-  *pointer<U64>(base + std::int64_t{static_cast<int>(index)} * stride) = word;
+  *pointer<U64>(U64{address_high} << 32U | address_low) = word;
   ++count;
 }
 

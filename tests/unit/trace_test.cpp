@@ -129,6 +129,17 @@ RC_GTEST_PROP(Recorder, CarefulOneLosesNothingToDivergence, ()) {
   check_overflow<CarefulRing>(true, true);
 }
 
+RC_GTEST_PROP(Words, CrossEachFourGiBInBothDirections, (bool ascends)) {
+  const auto distance = [] {
+    return *rc::gen::inRange<unsigned>(0, layout::largest_capacity + 1) >> *rc::gen::inRange(0, 28);
+  };
+  const auto first =
+      (*rc::gen::inRange(1ULL, 1ULL << 25U) << 32U) + 8ULL * distance() - 8ULL * distance();
+  const unsigned place = distance();
+  RC_ASSERT(detail::Words(first, ascends ? 1 : -1).address_of(place) ==
+            (ascends ? first + 8ULL * place : first - 8ULL * place));
+}
+
 RC_GTEST_PROP(TraceFile, KeepsEverythingAndNoticesAnyDamage, ()) {
   const Trace trace = RandomKernel<RingRecorder>(random_choices(), 128, true).trace;
   std::string file = encode_file(trace);

@@ -52,17 +52,15 @@ CUKILN_TRACE_INLINE U64 from_lowest(U32 lanes, U64 value) {
   return __shfl_sync(lanes, value, static_cast<int>(lowest(lanes)));
 }
 
-// Stores at `base + index * stride` and counts, in three instructions and with no branch. To the
-// compiler it touches no memory, so the kernel's own loads and stores stay where they are.
-// ptxas joins the product and the sum, but would split a mad.wide in three.
-CUKILN_TRACE_INLINE void store_if(bool wanted, U64 base, U32 index, int stride, U64 word,
+// Stores and counts, with no branch. To the compiler it touches no memory, so the kernel's own
+// loads and stores stay where they are.
+CUKILN_TRACE_INLINE void store_if(bool wanted, U32 address_low, U32 address_high, U64 word,
                                   U32& count) {
   asm volatile(
-      "{ .reg .pred skips; .reg .u64 address; setp.eq.u32 skips, %1, 0; "
-      " mul.wide.s32 address, %3, %4; add.s64 address, address, %2;"
-      " @skips bra done; st.global.v2.u32 [address], {%5, %6}; add.u32 %0, %0, 1; done: }"
+      "{ .reg .pred skips; .reg .u64 address; setp.eq.u32 skips, %1, 0; mov.b64 address, {%2, %3};"
+      " @skips bra done; st.global.v2.u32 [address], {%4, %5}; add.u32 %0, %0, 1; done: }"
       : "+r"(count)
-      : "r"(U32{wanted}), "l"(base), "r"(index), "r"(stride), "r"(static_cast<U32>(word)),
+      : "r"(U32{wanted}), "r"(address_low), "r"(address_high), "r"(static_cast<U32>(word)),
         "r"(static_cast<U32>(word >> 32U)));
 }
 

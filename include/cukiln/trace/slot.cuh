@@ -55,6 +55,45 @@ CUKILN_TRACE_INLINE U64 take_slot(U64 buffer, U32 one_in, bool is_ring, bool is_
   return address;
 }
 
+// A row of 64-bit words, upwards or downwards from a first one.
+//
+// Its addresses come from 32-bit operations. A pointer and an index would become IMAD.WIDE, and
+// each of those holds up an H100's wgmma for about 11 cycles.
+class Words {
+ public:
+  Words() = default;
+  // The origin lies 4 to 8 GiB below the first word, so that either direction stays above it.
+  CUKILN_TRACE_INLINE Words(U64 first, int step)
+      : origin_high_(static_cast<U32>(first >> 32U) - 1),
+        first_(static_cast<U32>(first) / 8 + words_in_4_gib),
+        step_(step) {}
+
+  // 1 or -1, and 0 if there are none.
+  [[nodiscard]] CUKILN_TRACE_INLINE int step() const { return step_; }
+  [[nodiscard]] CUKILN_TRACE_INLINE U64 address_of(U32 place) const {
+    return U64{high_of(place)} << 32U | low_of(place);
+  }
+  CUKILN_TRACE_INLINE void store_if(bool wanted, U32 place, U64 word, U32& count) const {
+    gpu::store_if(wanted, low_of(place), high_of(place), word, count);
+  }
+
+ private:
+  static constexpr U32 words_in_4_gib = 1U << 29U;
+  static_assert(layout::largest_capacity < words_in_4_gib);
+
+  [[nodiscard]] CUKILN_TRACE_INLINE U32 index_of(U32 place) const {
+    return first_ + place * static_cast<U32>(step_);
+  }
+  [[nodiscard]] CUKILN_TRACE_INLINE U32 low_of(U32 place) const { return index_of(place) * 8; }
+  [[nodiscard]] CUKILN_TRACE_INLINE U32 high_of(U32 place) const {
+    return origin_high_ + index_of(place) / words_in_4_gib;
+  }
+
+  U32 origin_high_ = 0;
+  U32 first_ = 0;
+  int step_ = 0;
+};
+
 // A ring takes a span's words when it ends, and any other slot when it begins. Either way, a span
 // that encloses one that is kept is kept too.
 template <bool IsRing, bool IsCareful>
@@ -71,14 +110,14 @@ class Slot {
     if (address == 0) return;
     // A ring counts down, since one unsigned minimum then wraps it.
     const bool ascends = (is_first || IsCareful) != IsRing;
-    stride_ = ascends ? 8 : -8;
-    base_ = address + sizeof(layout::SlotHeader) + (ascends ? 0 : 8 * U64{capacity - 1});
+    words_ = {address + sizeof(layout::SlotHeader) + (ascends ? 0 : 8 * U64{capacity - 1}),
+              ascends ? 1 : -1};
     bound_ = IsRing ? capacity - 1 : capacity;
     rivals_ = (1U << gpu::lane()) - 1;
   }
 
-  [[nodiscard]] CUKILN_TRACE_INLINE bool exists() const { return stride_ != 0; }
-  [[nodiscard]] CUKILN_TRACE_INLINE bool is_stray() const { return (stride_ > 0) == IsRing; }
+  [[nodiscard]] CUKILN_TRACE_INLINE bool exists() const { return words_.step() != 0; }
+  [[nodiscard]] CUKILN_TRACE_INLINE bool is_stray() const { return (words_.step() > 0) == IsRing; }
   // True in one of the lanes that run together.
   [[nodiscard]] CUKILN_TRACE_INLINE bool elect() const {
     return (gpu::active_lanes() & rivals_) == 0;
@@ -88,7 +127,7 @@ class Slot {
     return *gpu::pointer<layout::BufferHeader>(buffer_);
   }
   [[nodiscard]] CUKILN_TRACE_INLINE layout::SlotHeader& header() const {
-    const U64 words = stride_ > 0 ? base_ : base_ - 8 * U64{capacity() - 1};
+    const U64 words = words_.address_of(words_.step() > 0 ? 0 : capacity() - 1);
     return *gpu::pointer<layout::SlotHeader>(words - sizeof(layout::SlotHeader));
   }
   [[nodiscard]] CUKILN_TRACE_INLINE layout::Total& total(U32 site) const {
@@ -116,18 +155,18 @@ class Slot {
                                U32& values) const {
     const U64 record = layout::record(event.site, event.begin, event.end);
     const U32 direction = is_stray() ? layout::runs_backwards : 0;
-    gpu::store_if(is_elected, base_, place, stride_, record, count);
+    words_.store_if(is_elected, place, record, count);
     if constexpr (MayHaveValue) {
       place = after(place, event.has_value);
-      gpu::store_if(is_elected && event.has_value, base_, place, stride_,
-                    layout::extension(direction, record, event.value), values);
+      words_.store_if(is_elected && event.has_value, place,
+                      layout::extension(direction, record, event.value), values);
     }
     if constexpr (IsCareful) {
       const U32 epochs = (layout::epoch_of(event.begin) & 0xffffU) | layout::epoch_of(event.end)
                                                                          << 16U;
       U32 unused = 0;
-      gpu::store_if(is_elected, base_, after(place), stride_,
-                    layout::extension(layout::holds_epochs | direction, record, epochs), unused);
+      words_.store_if(is_elected, after(place),
+                      layout::extension(layout::holds_epochs | direction, record, epochs), unused);
     }
   }
 
@@ -146,8 +185,7 @@ class Slot {
   }
 
   U64 buffer_ = 0;
-  U64 base_ = 0;
-  int stride_ = 0;
+  Words words_;
   U32 next_ = 0;
   U32 bound_ = 0;
   U32 rivals_ = ~0U;  // The lanes that come before this one. With no slot, it loses to itself.
