@@ -103,7 +103,7 @@ def test_mistakes_are_refused_before_anything_runs(lab):
         ("--tasks 2", 2, "requires --slurm"),
         ("--slurm -- --array=1-9", 2, "--array=1-9 cannot be passed to sbatch"),
         ("--slurm", 1, "needs Slurm's sbatch"),
-        ("--results lost/results", 1, "cannot open lost/results"),
+        ("--results lost/results", 1, "cannot write lost/results"),
         ("--results compile_commands.json", 1, "is an input too"),
     ):
         run = lab.command(f"batch . {arguments}", env={"PATH": str(lab.scratch)})
