@@ -101,6 +101,11 @@ def test_values_with_the_types_that_cicc_describes(any_lab):
     assert shown[3:] == (exact if has_mangled_types else by_aliases)
 
 
+def test_a_breakpoint_may_wait_for_device_code(lab):
+    run = lab.command("gdb --debugger gdb -nx -batch -ex 'break device_only.hpp:7'")
+    assert "Breakpoint 1 (device_only.hpp:7) pending" in run.out
+
+
 def test_an_ide_gets_the_script_and_a_missing_debugger_is_named(lab):
     script = lab.command("gdb --script").out.strip()
     assert (

@@ -279,7 +279,7 @@ def test_missing_tools_say_what_to_install(lab, python):
             'assert "install CUDA 13.3" in error_of(tile_math().compile)',
             env={"CUKILN_TILEIRAS": str(older)},
         )
-    if not (lab.compiler.parent / "tileiras").exists():
+    if not shutil.which("tileiras", path=lab.env["PATH"]):
         python(
             'assert "nvidia-cuda-tileiras" in error_of(cukiln.tileiras_fingerprint)',
             env={"CUKILN_TILEIRAS": ""},

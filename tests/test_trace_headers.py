@@ -80,7 +80,7 @@ def test_spills_are_listed(lab):
         "a.cu",
         (EXAMPLES / "sgemm.cuh")
         .read_text()
-        .replace("__launch_bounds__(sgemm_threads)", "__launch_bounds__(1024, 2)")
+        .replace("__launch_bounds__(sgemm_threads, 4)", "__launch_bounds__(1024, 2)")
         + "template void Sgemm<16>::launch<cukiln::trace::Recorder>(cukiln::trace::Buffer) const;",
     )
     compile_soon(lab, f"-cubin -arch=sm_90 -I{EXAMPLES} a.cu")

@@ -211,6 +211,7 @@ int main() {
     report_wgmma<128>(size);
   }
   report_sgemm<4>();
+  report_sgemm<8>();
   report_sgemm<16>();
 
   constexpr int blocks = 1024;

@@ -31,8 +31,9 @@ __device__ __forceinline__ void load_tile(float (&to)[Depth][sgemm_tile + 4], co
     to[i % Depth][i / Depth] = from[i / Depth * size + i % Depth + k];
 }
 
+// With no number of blocks, spans can tip ptxas into fewer registers and slower code.
 template <int Depth, class Recorder, class Buffer>
-__global__ void __launch_bounds__(sgemm_threads)
+__global__ void __launch_bounds__(sgemm_threads, 4)
     sgemm(const float* a, const float* b, float* c, int size, Buffer buffer) {
   __shared__ __align__(16) float left[Depth][sgemm_tile + 4];
   __shared__ __align__(16) float right[Depth][sgemm_tile + 4];

@@ -43,7 +43,8 @@ std::string skip_commands(const StepOptions& options) {
 Result<std::string> install_debugger_script(const std::string& store_folder,
                                             const StepOptions& options) {
   TRY(check_store_is_named(store_folder));
-  const std::string skips = skip_commands(options);
+  // A line that only device code has is unknown until its module loads.
+  const std::string commands = "set breakpoint pending on\n" + skip_commands(options);
   const std::array<std::pair<std::string_view, std::string_view>, 5> modules{
       {{"extension", gdb_extension()},
        {"focus", gdb_focus()},
@@ -52,12 +53,12 @@ Result<std::string> install_debugger_script(const std::string& store_folder,
        {"notation", gdb_notation()}}};
   KeyBuilder key("gdb");
   for (const auto& [name, text] : modules) key.add(text);
-  const std::string folder = fmt::format("{}/gdb/{}", store_folder, key.add(skips).key().hex());
+  const std::string folder = fmt::format("{}/gdb/{}", store_folder, key.add(commands).key().hex());
   // Python comes last, since a cuda-gdb without it stops there.
   const std::string script = fmt::format(
       "{}python import sys; sys.path.append({}); from _cukiln_gdb.extension import register; "
       "register()\n",
-      skips, to_text(folder));
+      commands, to_text(folder));
   TRY(make_folders(folder + "/_cukiln_gdb"));
   for (const auto& [name, text] : modules)
     TRY(ensure_file(fmt::format("{}/_cukiln_gdb/{}.py", folder, name), text));
