@@ -6,6 +6,7 @@ import shutil
 import pytest
 from support import debug_cases
 from support.lab import NEEDS_GPU
+from support.traces import EXAMPLES, INCLUDE
 
 from bench import tools
 
@@ -41,6 +42,10 @@ int main() {
 def debug(lab, source, commands):
     lab.write("a.cu", source)
     assert lab.command(f"debug nvcc -std=c++17 -arch=native -I{tools.CUTLASS} a.cu").status == 0
+    return run_debugger(lab, commands)
+
+
+def run_debugger(lab, commands):
     run = lab.command("gdb -nx -batch " + " ".join(f"-ex '{one}'" for one in commands) + " a.out")
     print(run.out, run.err)
     assert "Traceback" not in run.err and "Exception" not in run.err
@@ -67,3 +72,20 @@ def test_the_focus_stays_on_the_chosen_thread(lab):
     assert re.findall(r"^block .*", out, re.MULTILINE) == ["block (2,0,0), thread (100,0,0)"] * 6
     seen = [(9, 2101), (10, 2103), (11, 2103), (2, 2103), (11, 2103), (12, 2104)]
     assert re.findall(r"^at .*", out, re.MULTILINE) == [f"at {a} {b}" for a, b in seen]
+
+
+def test_next_passes_wgmma_while_other_warps_run_the_same_calls(lab):
+    build = f"debug nvcc -std=c++17 -arch=sm_90a -DCUKILN_TRACE=0 -I{INCLUDE}"
+    assert lab.command(f"{build} {EXAMPLES}/pipelined_gemm.cu").status == 0
+    lines = (EXAMPLES / "pipelined_gemm.cuh").read_text().splitlines()
+    first, last = (
+        next(number for number, line in enumerate(lines, 1) if text in line)
+        for text in ("before_products()", "empty[stage].arrive()")
+    )
+    show = 'python print("at", gdb.newest_frame().find_sal().line, gdb.newest_frame().older())'
+    commands = [f"break pipelined_gemm.cuh:{first}", "run", "delete", "cuda block thread"]
+    out = run_debugger(lab, [*commands, *3 * ["next", show, "cuda block thread"], "kill"])
+    threads = re.findall(r"^block .*", out, re.MULTILINE)
+    assert threads == 4 * threads[:1] and "has left" not in out
+    stops = [int(line) for line in re.findall(r"^at (\d+) None", out, re.MULTILINE)]
+    assert len(stops) == 3 and first < stops[0] < stops[1] < stops[2] <= last

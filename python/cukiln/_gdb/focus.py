@@ -1,7 +1,8 @@
 """Keeps `next`, `step` and `finish` on the GPU thread that had the focus.
 
 To pass over a call, cuda-gdb sets a breakpoint after it and resumes the whole device. The first
-thread to reach any breakpoint then takes the focus. Hooks finish the command for the chosen one.
+thread to reach any breakpoint then takes the focus, or ends the command while the chosen one is
+still inside the call. Hooks finish the command for the chosen one.
 """
 
 from __future__ import annotations
@@ -54,19 +55,32 @@ def line_of(frame: Any) -> tuple[str, int]:
     return place.symtab.filename if place.symtab else "", place.line
 
 
-def is_at_users_breakpoint() -> bool:
-    return any(
-        one.enabled and not one.condition and location.address == gdb.newest_frame().pc()
+def users_breakpoints_here() -> list[Any]:
+    here = gdb.newest_frame().pc()
+    return [
+        one
         for one in gdb.breakpoints()
-        for location in one.locations
-    )
+        if one.enabled and any(location.address == here for location in one.locations)
+    ]
+
+
+def has_lines() -> bool:
+    return gdb.newest_frame().find_sal().symtab is not None
 
 
 class Start(NamedTuple):
+    command: str
     thread: str
     depth: int  # Of the frame in which the command should end.
     line: tuple[str, int]
     address: int
+
+    def has_strayed(self) -> bool:
+        """The stop is another thread's, or in a call that the command should have passed."""
+        if (thread := focus()) != self.thread:
+            return thread is not None
+        may_end_in_call = (self.command == "step" and has_lines()) or users_breakpoints_here()
+        return not may_end_in_call and len(frames()) > self.depth
 
 
 class FocusKeeper:
@@ -82,9 +96,9 @@ class FocusKeeper:
         if self._was_signalled and self._is_hiding:
             gdb.write(f"[Stopped by {event.stop_signal}]\n")
 
-    def hide_other_threads(self) -> None:
-        """Their line, and the value that they return, would pass for the chosen thread's."""
-        if self._start and focus() not in (None, self._start.thread) and not gdb.parameter(QUIET):
+    def hide_stray_stops(self) -> None:
+        """Another thread's line, and the value that it returns, would pass for the chosen one's."""
+        if self._start and not gdb.parameter(QUIET) and self._start.has_strayed():
             gdb.set_parameter(QUIET, True)
             self._is_hiding = True
 
@@ -100,16 +114,16 @@ class FocusKeeper:
         if (thread := focus()) is not None:
             selected = gdb.selected_frame() if command == "finish" else gdb.newest_frame()
             depth = len(frames()) - selected.level() - (command == "finish")
-            self._start = Start(thread, depth, line_of(selected), gdb.newest_frame().pc())
+            self._start = Start(command, thread, depth, line_of(selected), gdb.newest_frame().pc())
             # With them one warp runs a call alone, and never ends one that waits for others.
             if command == "next" and gdb.parameter(SHORTCUTS):
                 gdb.set_parameter(SHORTCUTS, False)
                 self._owes_shortcuts = True
 
-    def after(self, command: str) -> None:
+    def after(self) -> None:
         start, has_hidden = self._start, self._is_hiding
         try:
-            if start and self._has_jumped(start) and not self._catch_up(command, start):
+            if start and self._must_catch_up(start) and not self._catch_up(start):
                 gdb.write(f"[The focus has left CUDA {start.thread}]\n")
         finally:
             self.forget()
@@ -117,32 +131,33 @@ class FocusKeeper:
             gdb.write(heading(gdb.newest_frame()))
             gdb.execute("with print frame-info source-line -- frame")
 
-    def _has_jumped(self, start: Start) -> bool:
+    def _must_catch_up(self, start: Start) -> bool:
         # An IDE's commands return while the program still runs. A fault keeps its own thread.
         host_thread = gdb.selected_thread()
         if host_thread is None or host_thread.is_running() or self._was_signalled:
             return False
-        return focus() not in (None, start.thread)
+        return start.has_strayed()
 
-    def _catch_up(self, command: str, start: Start) -> bool:
-        while self._has_jumped(start):
-            entered = gdb.newest_frame().pc() if len(frames()) == start.depth + 1 else None
-            if not self._leave_calls(start, entered if command == "step" else None):
+    def _catch_up(self, start: Start) -> bool:
+        while self._must_catch_up(start):
+            enters = start.command == "step" and has_lines() and len(frames()) == start.depth + 1
+            if not self._leave_calls(start, gdb.newest_frame().pc() if enters else None):
                 return False
             frame = gdb.newest_frame()
             if (
-                command == "finish"
+                start.command == "finish"
                 or len(frames()) > start.depth
                 or self._has_met_breakpoint(start)
             ):
                 break
             if line_of(frame) != start.line and frame.find_sal().pc == frame.pc():
                 break
-            quietly(command)
+            quietly(start.command)
         return focus() == start.thread
 
     def _has_met_breakpoint(self, start: Start) -> bool:
-        return gdb.newest_frame().pc() != start.address and is_at_users_breakpoint()
+        has_moved = gdb.newest_frame().pc() != start.address
+        return has_moved and any(not one.condition for one in users_breakpoints_here())
 
     def _leave_calls(self, start: Start, entered: int | None) -> bool:
         """Runs until the chosen thread is in the command's frame or at `entered`, in focus."""
@@ -166,8 +181,8 @@ class FocusKeeper:
 
 def register() -> None:
     keeper = FocusKeeper()
-    add_hook("hook-stop", keeper.hide_other_threads)
+    add_hook("hook-stop", keeper.hide_stray_stops)
     gdb.events.before_prompt.connect(keeper.forget)
     for command in COMMANDS:
         add_hook(f"hook-{command}", partial(keeper.before, command))
-        add_hook(f"hookpost-{command}", partial(keeper.after, command))
+        add_hook(f"hookpost-{command}", keeper.after)
