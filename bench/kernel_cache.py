@@ -7,7 +7,7 @@ from pathlib import Path
 from bench import tools
 from bench.harness import Bench
 
-ROUNDS = 21
+ROUNDS = 101
 SOURCE = tools.ROOT / "bench/kernels/tile_math.cu"
 INSTANCE = "auto entry = &tile_math<32>;\n"
 
