@@ -28,13 +28,14 @@ def commands(lab, *above):
 def test_every_command_has_help_with_an_example_of_its_own_options(lab):
     found = list(commands(lab))
     assert {("nvcc",), ("batch",), ("tile", "warm"), ("help",)} <= set(found)
+    compilers = [(name,) for name in ("nvcc", "ptxas", "c++", "tileiras")]
     for names in [(), *found]:
         text = lab.run([tools.CUKILN, "help", *names]).out
-        if names not in (("nvcc",), ("tileiras",)):  # Their --help is the compiler's.
+        if names not in compilers:  # Their --help is the compiler's.
             assert lab.run([tools.CUKILN, *names, "--help"]).out == text
         usage, _, examples = text.partition("\nExample:\n")
         assert examples.startswith(f"  cukiln {' '.join(names)}"), names
-        if names not in ((), ("nvcc",), ("tileiras",), ("gdb",)):
+        if names not in ((), ("gdb",), *compilers):
             own = re.sub(r" (--|nvcc) .*", "", examples)
             assert set(re.findall(r" (--[\w-]+)", own)) <= set(re.findall(r"--[\w-]+", usage))
     run = lab.command("help tile bake")

@@ -21,19 +21,23 @@ def equal_headers(lab, are_one):
     return "-ptx k.cu", 1111 if are_one else 2222
 
 
-def linked_folders(lab, are_one):
+def linked_folders(lab, are_one, place=""):
     """An -I folder that is also a system folder loses its place in the search."""
-    first = lab.folder / "x"
+    first = lab.folder / f"{place}x"
     if first.exists():
         first.unlink() if first.is_symlink() else shutil.rmtree(first)
-    lab.write("y/value.h", "#define VALUE 2222\n")
-    lab.write("z/value.h", "#define VALUE 1111\n")
-    first.symlink_to("z") if are_one else shutil.copytree(lab.folder / "z", first)
+    lab.write(f"{place}y/value.h", "#define VALUE 2222\n")
+    lab.write(f"{place}z/value.h", "#define VALUE 1111\n")
+    first.symlink_to("z") if are_one else shutil.copytree(first.with_name("z"), first)
     lab.write("k.cu", "#include <value.h>\n" + KERNEL)
-    return "-Ix -Iy -isystem z -ptx k.cu", 2222 if are_one else 1111
+    return f'-I"{place}x" -I"{place}y" -isystem "{place}z" -ptx k.cu', 2222 if are_one else 1111
 
 
-cases = pytest.mark.parametrize("arrange", [equal_headers, linked_folders])
+def linked_roots(lab, are_one):
+    return linked_folders(lab, are_one, f"{lab.root}/outside/")
+
+
+cases = pytest.mark.parametrize("arrange", [equal_headers, linked_folders, linked_roots])
 
 
 @cases

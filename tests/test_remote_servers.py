@@ -9,6 +9,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
 
@@ -172,6 +173,18 @@ def test_an_unusable_key_never_means_no_key(team):
     for lab in team.labs:
         lab.command("stop")
     assert not server.requests()
+
+
+def test_the_library_too_needs_a_readable_settings_file(team):
+    server = team.serve()
+    script = "import cukiln; kernel = cukiln.KernelCompiler('__global__ void k() {}', 'k')\n"
+    script += "kernel.target('sm_80').compile()"
+    for lab, jobs in ((team.first, "two"), (team.second, "2")):
+        settings = lab.write("settings.toml", f'remote_key = "{TEAM_KEY}"\njobs = {jobs}\n')
+        variables = {"CUKILN_SETTINGS": str(settings), "PYTHONPATH": str(tools.ROOT / "python")}
+        assert lab.run([sys.executable, "-c", script], env=variables).status == 0
+        lab.command("stop", env={"CUKILN_REMOTE": ""})
+        assert bool(server.requests()) == (jobs == "2")
 
 
 @full

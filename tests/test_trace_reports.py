@@ -117,6 +117,12 @@ def test_bad_input_is_named(lab, content, options, message):
     assert run.status == 2 and message in run.err
 
 
+def test_an_output_may_be_a_pipe(lab):
+    for command in (f"trace {STORED}", f"diff - {STORED}"):
+        script = f"cat {STORED} | {tools.CUKILN} {command} --json /dev/fd/3 3>&1 >/dev/null | cat"
+        assert json.loads(lab.run(["sh", "-c", script]).out)["version"] == 1
+
+
 def test_python_makes_buffers_and_gives_arrays(lab):
     lab.write("a.bin", pipeline())
     script = """

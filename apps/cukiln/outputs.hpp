@@ -21,8 +21,10 @@ inline Result<> check_output(const std::string& path) {
 inline Result<> check_outputs(const Words& paths, const Words& inputs) {
   for (const std::string& path : paths) {
     TRY(check_output(path));
+    // A pipe has no real path, and neither has a word that names no file.
+    const std::string real = real_path(path);
     for (const std::string& input : inputs) {
-      if (path_exists(path) && real_path(path) == real_path(input))
+      if (!real.empty() && real == real_path(input))
         return fail("{} is an input too; give the output another name", path);
     }
   }

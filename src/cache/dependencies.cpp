@@ -156,6 +156,10 @@ void Dependencies::settle() {
     if (kept.kind == Fact::Kind::absent && kept.stamp != fact.stamp) kept.stamp = {};
     if (kept.kind == Fact::Kind::file && fact.stamp.changed > kept.stamp.changed)
       kept.stamp = fact.stamp;
+    // A reused stage may have seen an earlier folder at this path.
+    if (struct stat now{}; kept.kind == Fact::Kind::folder && kept.stamp != fact.stamp &&
+                           stat(kept.subject.c_str(), &now) == 0)
+      kept.stamp = {hook::stamp_of(now).device, hook::stamp_of(now).inode};
     kept.names.insert(kept.names.end(), fact.names.begin(), fact.names.end());
   }
   for (Fact& fact : joined) {

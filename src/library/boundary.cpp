@@ -41,6 +41,7 @@ KernelTools current_tools() {
   Environment environment = Environment::current();
   const FileSettings from_files = read_settings_files();
   for (const auto& [name, value] : from_files.variables.variables()) environment.set(name, value);
+  if (from_files.lacks_remote_setting) environment.unset("CUKILN_REMOTE");
   // make's jobserver is known by descriptor numbers, which this process may have reused.
   environment.unset("MAKEFLAGS");
   {

@@ -215,8 +215,9 @@ Result<std::vector<Condition>> make_conditions(const Dependencies& dependencies,
         break;
       case Fact::Kind::folder:
         // A tool that resolves a path looks at the folders above its root on the way.
-        if (std::none_of(roots.begin(), roots.end(),
-                         [&](const std::string& root) { return is_inside(root, fact.subject); }))
+        if (std::none_of(roots.begin(), roots.end(), [&](const std::string& root) {
+              return root != fact.subject && is_inside(root, fact.subject);
+            }))
           conditions.push_back({Kind::folder, subject});
         break;
       case Fact::Kind::listing:

@@ -92,16 +92,17 @@ class Service {
 
   template <class T>
   Result<std::optional<T>> get(const Digest& key, std::uint64_t size = 0) {
+    const Stopwatch stopwatch;
     const auto bytes = in_time<std::optional<std::string>>(
         size, [name = seal_.name_of(key)](Transport& server) { return server.get(name); });
     if (!bytes) return pause(Traffic::all, bytes.error().message);
     // Just within its limit, a server would cost each new compile that wait, for nothing.
     if (!*bytes && (job_.verb == Job::Verb::find || job_.verb == Job::Verb::find_marks) &&
-        seconds_waited_ > seconds_allowed_ / 2)
+        stopwatch.seconds() > seconds_allowed_ / 2)
       return pause(
           Traffic::all,
           fmt::format("it took {:.1f} s to find nothing; CUKILN_REMOTE_TIMEOUT allows more",
-                      seconds_waited_));
+                      stopwatch.seconds()));
     if (!*bytes) return std::nullopt;
     const auto content = seal_.open(key, **bytes);
     auto value = content ? wire::decode<T>(*content) : std::nullopt;

@@ -87,6 +87,7 @@ class FocusKeeper:
     def __init__(self) -> None:
         self._start: Start | None = None
         self._was_signalled = False
+        self._has_hit_breakpoint = False
         self._is_hiding = False
         self._owes_shortcuts = False
         gdb.events.stop.connect(self._note_stop)
@@ -95,6 +96,9 @@ class FocusKeeper:
         self._was_signalled = isinstance(event, gdb.SignalEvent)
         if self._was_signalled and self._is_hiding:
             gdb.write(f"[Stopped by {event.stop_signal}]\n")
+        # Only the event tells of a condition that held, or of a temporary breakpoint.
+        is_users = any(one.visible for one in getattr(event, "breakpoints", ()))
+        self._has_hit_breakpoint = bool(is_users and self._start and focus() == self._start.thread)
 
     def hide_stray_stops(self) -> None:
         """Another thread's line, and the value that it returns, would pass for the chosen one's."""
@@ -136,7 +140,7 @@ class FocusKeeper:
         host_thread = gdb.selected_thread()
         if host_thread is None or host_thread.is_running() or self._was_signalled:
             return False
-        return start.has_strayed()
+        return not self._has_hit_breakpoint and start.has_strayed()
 
     def _catch_up(self, start: Start) -> bool:
         while self._must_catch_up(start):
@@ -157,7 +161,8 @@ class FocusKeeper:
 
     def _has_met_breakpoint(self, start: Start) -> bool:
         has_moved = gdb.newest_frame().pc() != start.address
-        return has_moved and any(not one.condition for one in users_breakpoints_here())
+        is_at_plain_one = any(not one.condition for one in users_breakpoints_here())
+        return self._has_hit_breakpoint or (has_moved and is_at_plain_one)
 
     def _leave_calls(self, start: Start, entered: int | None) -> bool:
         """Runs until the chosen thread is in the command's frame or at `entered`, in focus."""
@@ -165,8 +170,9 @@ class FocusKeeper:
         try:
             while (other := focus()) and not self._was_signalled and move_focus(start.thread):
                 stack = frames()
-                has_arrived = len(stack) <= start.depth or stack[-1].pc() == entered
-                if has_arrived or self._has_met_breakpoint(start):
+                # An inlined call has no return to wait for.
+                calls = [one for one in stack[start.depth :] if one.type() != gdb.INLINE_FRAME]
+                if not calls or stack[-1].pc() == entered or self._has_met_breakpoint(start):
                     return True
                 if trap is None:
                     trap = gdb.Breakpoint(f"*{stack[start.depth - 1].pc():#x}", internal=True)
