@@ -1,10 +1,16 @@
 import collections
 import itertools
+import signal
 
 import pytest
 from support.lab import Lab
 
 from bench import tools
+
+
+def pytest_configure():
+    # A shell's background job ignores SIGINT, and so would the programs that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

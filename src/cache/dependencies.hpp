@@ -49,7 +49,7 @@ struct Likeness {
   static Likeness of_file(const Digest& content, const Stamp& stamp) {
     return {content, 0, static_cast<std::uint64_t>(stamp.modified / 1'000'000'000)};
   }
-  auto operator<=>(const Likeness&) const = default;
+  auto operator<=>(const Likeness&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // Whether the file may ask to be included only once.
