@@ -1,5 +1,7 @@
 #include "remote/roots.hpp"
 
+#include "base/file.hpp"
+
 #include <fmt/core.h>
 
 namespace cukiln {

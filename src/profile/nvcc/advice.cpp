@@ -66,7 +66,7 @@ double header_seconds(const StageMeasurement& front_end) {
     }
     if (span.kind == SpanKind::wait && span.start < covered_until) sum -= span.duration;
   }
-  return to_seconds(sum);
+  return to_seconds(sum) * front_end.cpu_share();
 }
 
 bool feeds(const Stage& earlier, const Stage& later) {

@@ -269,7 +269,8 @@ class Probe {
     }
     add_trace(trace, *clock);
     add_span("cicc: writing its trace", SpanKind::overhead, writing_began, result_.end);
-    result_.tracing_seconds = (1 + spelling_per_writing) * to_seconds(result_.end - writing_began);
+    result_.tracing_seconds =
+        (1 + spelling_per_writing) * to_seconds(result_.end - writing_began) * result_.cpu_share();
     add_report(read_pass_tables(split(read_file(pass_times).value_or(""), '\n')),
                result_.overlapping);
     return {};
