@@ -76,8 +76,10 @@ std::string own_inputs(const Dependencies& dependencies, const std::string& nvcc
   }
   const std::string here = current_folder();
   const auto is_own = [&](const std::string& path) {
-    const std::string normal = normal_path(path);
-    const auto holds_it = [&](const std::string& folder) { return is_inside(normal, folder); };
+    const std::string normal = normal_path(path) + "/";
+    const auto holds_it = [&](const std::string& folder) {
+      return normal.starts_with(folder + "/");
+    };
     return !path.starts_with('/') || holds_it(here) ||
            std::none_of(foreign.begin(), foreign.end(), holds_it);
   };
