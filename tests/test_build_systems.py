@@ -115,7 +115,7 @@ def test_batch_does_shared_work_first_and_once(lab):
     assert run.out.startswith("6 compiled and 0 failed")
     assert f"[{'#' * 24}] 6/6" in run.err
     assert [line["arguments"][1] for line in lab.log()[:2]] == ["k 0.cu", "k 3.cu"]
-    assert ["template" in line["reused"] for line in lab.log()] == [False] * 2 + [True] * 4
+    assert ["snapshot" in line["reused"] for line in lab.log()] == [False] + [True] * 5
     assert len(run.files) == 6
 
 

@@ -191,9 +191,7 @@ def test_a_bad_setting_is_named_and_does_not_stop_the_build(built):
 def test_doctor_tries_every_method(any_lab):
     run = any_lab.command("doctor")
     verdicts = [line.split()[:2] for line in run.out.splitlines()]
-    assert verdicts[:5] == [
-        ["ok", part] for part in ("store", "nvcc", "cache", "snapshots", "templates")
-    ]
+    assert verdicts[:4] == [["ok", part] for part in ("store", "nvcc", "cache", "snapshots")]
     broken = any_lab.command("doctor", env={"CUKILN_NVCC": "/no/nvcc"})
     assert broken.status == 1
     assert "CUKILN_NVCC is /no/nvcc" in broken.out

@@ -81,7 +81,7 @@ def test_no_edit_is_missed(lab, header):
             embedded = constants(run.files["program"].decode("latin-1"))
             assert {float_bits(3 * value), float_bits(variant)} <= embedded
             assert b"value.h" in run.files["a.d"]
-        assert {"snapshot", "template"} <= set(run.log["reused"]), run.notes
+        assert "snapshot" in run.log["reused"], run.notes
 
 
 def float_bits(value):

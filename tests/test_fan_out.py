@@ -140,7 +140,7 @@ def test_a_sweep_runs_as_an_array_and_its_failure_comes_back(cluster):
         assert part in run.err
     for index, factor in enumerate([3, 5] * 3):
         assert f", {factor};" in run.files[f"{folder}/k {index}.ptx"].decode()
-    assert sum("template" in line["reused"] for line in cluster.log()) == 4
+    assert sum("snapshot" in line["reused"] for line in cluster.log()) >= 4
     assert [result["entry"] for result in results(cluster) if result["status"]] == [7]
     assert not work_folders(cluster)
 

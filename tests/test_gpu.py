@@ -35,10 +35,10 @@ def test_template_call(lab, name):
         lab.write("a.cu", case.source(variant) + MAIN)
         run = lab.cukiln("-arch=native -lineinfo a.cu")
         assert lab.run(["./a.out"]).out == f"{case.expected} {variant}\n"
-    assert ("template" in run.log["reused"]) == (not case.declined)
+    assert "snapshot" in run.log["reused"]
 
 
-def test_the_host_reaches_variables_beside_a_linked_template(lab):
+def test_the_host_reaches_variables_beside_a_template(lab):
     lab.env["CUKILN_TEMPLATE_SECONDS"] = "0"
     header = 'template <int N> __device__ void say(int* p) { *p = N; assert(N); printf("%d ", N); }'
     lab.write("say.cuh", f"#include <cassert>\n#include <cstdio>\n{header}\n")
@@ -55,7 +55,7 @@ def test_the_host_reaches_variables_beside_a_linked_template(lab):
         )
         run = lab.cukiln("-arch=native a.cu")
         assert lab.run(["./a.out"]).out == f"7 7 {300 + variant}\n"
-    assert "template" in run.log["reused"], run.notes
+    assert "snapshot" in run.log["reused"], run.notes
 
 
 @pytest.mark.parametrize(

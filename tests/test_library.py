@@ -418,15 +418,3 @@ def test_cute_takes_the_accelerated_path(lab, python):
     """)
     largest = max(snapshot["bytes"] for snapshot in lab.stats()["snapshots"])
     assert largest > 150 << 20 and "snapshot" in lab.log()[-1]["reused"], "it should hold CuTe"
-
-
-def test_a_costly_call_is_linked_from_the_store(lab, python):
-    lab.env["CUKILN_TEMPLATE_SECONDS"] = "0"
-    lab.write("lib.cuh", "template <int N> __device__ void put(int* p) { *p = N; }\n")
-    source = '#include "lib.cuh"\n__global__ void k(int* p) {\n  put<7>(p);\n  p[1] = %d;\n}\n'
-    python(f"""
-        for variant in (1, 2, 3):
-            compiler = KernelCompiler({source!r} % variant, "k")
-            assert ", 7;" in compiler.target("sm_80").options(["-I."]).compile().ptx()
-    """)
-    assert "template" in lab.log()[-1]["reused"], lab.log()[-1]

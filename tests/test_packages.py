@@ -131,7 +131,7 @@ def user():
 
 
 def check_command(user, prefix):
-    """The main job: the third CuTe GEMM comes from a snapshot and a compiled template."""
+    """The main job: the third CuTe GEMM comes from a snapshot."""
     program = prefix / "bin/cukiln"
     assert user.must(program, "--version") == f"cukiln {VERSION}\n"
     needed = re.findall(r"NEEDED.*\[(.*)\]", user.must("readelf", "-d", program))
@@ -140,7 +140,7 @@ def check_command(user, prefix):
         source = user.write(f"k{variant}.cu", workloads.tilegen(variant))
         arguments = workloads.fast_math_cubin(source, workloads.TILEGEN_INCLUDES)
         run = user.run([program, "nvcc", *arguments])
-    assert (run.status, run.log["reused"]) == (0, ["snapshot", "template"]), run.err
+    assert (run.status, run.log["reused"]) == (0, ["snapshot"]), run.err
     assert b".text.main_kernel" in run.files["k2.cubin"]
     assert user.run([program, "nvcc", *arguments]).log["outcome"] == "hit"
 

@@ -116,10 +116,8 @@ def test_a_release_that_has_changed_is_reported_and_still_imports(lab):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(
-    ("release", "reused"), [("current", ["snapshot"]), ("2025", ["snapshot", "template"])]
-)
-def test_tilelang(lab, release, reused):
+@pytest.mark.parametrize("release", ["current", "2025"])
+def test_tilelang(lab, release):
     if release == "2025" and not tools.TOOLKITS["12.8"].exists():
         pytest.skip("with no GPU, this release loads only with CUDA 12.8's driver stub")
     lab.env = {**workloads.tilelang_environment(release, lab.compiler, lab.root), **lab.env}
@@ -127,7 +125,7 @@ def test_tilelang(lab, release, reused):
     run = lab.run([tools.CUKILN, "run", "--", *program, "1024", "2048", "3072"])
     assert run.status == 0, run.err
     compiles = [line for line in lab.log() if line["outcome"] == "compiled"]
-    assert [line["reused"] for line in compiles] == [[], ["snapshot"], reused]
+    assert [line["reused"] for line in compiles] == [[], ["snapshot"], ["snapshot"]]
 
     # The same command again, on the source that TileLang generated.
     arguments = [

@@ -1,10 +1,8 @@
 """What a second machine takes from the shared store is what nvcc would have made there."""
 
-import re
 import shutil
 
 import pytest
-from support.meaning import elf_sections
 from support.team import in_checkout, open_team, remote_stats, upload
 
 from bench import tools
@@ -273,74 +271,6 @@ def test_a_script_among_the_tools_is_not_shared(team):
     upload(team.first, f"-ccbin bin/g++ {PTX}")
     assert not team.servers[0].entries()
     assert "is a script" in remote_stats(team.first)["last_problem"]
-
-
-def calls_scale(value):
-    body = f"  p[1] = {value};\n  lib::scale<7>(p);\n"
-    return f"#include <lib.cuh>\n__global__ void k(int* p) {{\n{body}}}\n"
-
-
-def meaning_with_paths(ptx):
-    """Instructions without registers, the files of line information, and string literals."""
-    text = ptx.decode()
-    files = dict(re.findall(r'\.file\s+(\d+) "(.*)"', text))
-    code = [
-        re.sub(r"%\w+|\$L\w+|\$str[$\w]*|__unnamed\w+", "_", line)
-        for line in re.findall(r"^\t([a-z@].*);", text, re.M)
-    ]
-    places = {
-        (files[number], line) for number, line in re.findall(r"\.loc\s+(\d+) ([1-9]\d*)", text)
-    }
-    strings = set(re.findall(r"\$str[$\w]*(\[\d+\] = .*);", text))
-    return sorted(code), places, strings
-
-
-def test_a_new_kernel_links_the_other_machines_template(any_team):
-    any_team.set(CUKILN_SNAPSHOT_MEMORY="2G", CUKILN_TEMPLATE_SECONDS="0")
-    arguments = "-arch=sm_80 -lineinfo -I@/include -ptx @/src/k.cu"
-    any_team.first.write("src/k.cu", calls_scale(1))
-    assert (
-        "compiled apart"
-        in upload(any_team.first, arguments, env={"CUKILN_SHARED_CALLS": "1"}).notes
-    )
-
-    lab = any_team.second
-    lab.write("src/k.cu", calls_scale(2))
-    theirs, ours = lab.both(in_checkout(lab, arguments))
-    assert (ours.log["outcome"], ours.log["remote"]) == ("compiled", True), ours.log
-    assert "template" in ours.log["reused"]
-    assert meaning_with_paths(ours.files["k.ptx"]) == meaning_with_paths(theirs.files["k.ptx"])
-
-    # From its own store now, and through ptxas.
-    lab.write("src/k.cu", calls_scale(3))
-    run = lab.cukiln(in_checkout(lab, arguments))
-    assert ("template" in run.log["reused"], run.log["remote"]) == (True, False)
-    run = lab.nvcc("-arch=sm_80 -lineinfo -cubin k.ptx")
-    assert f"{lab.folder}/include".encode() in elf_sections(run.files["k.cubin"])[".debug_line"]
-    assert str(any_team.first.folder).encode() not in run.files["k.cubin"]
-
-
-@full
-@pytest.mark.parametrize("factor", ["sizeof(__FILE__)", "FACTOR"])
-def test_a_template_that_means_something_else_here_is_not_linked(team, factor):
-    team.set(CUKILN_SNAPSHOT_MEMORY="2G", CUKILN_TEMPLATE_SECONDS="0", CUKILN_SHARED_CALLS="1")
-    team.write("include/lib.cuh", HEADER.replace("*= N", f"*= N + {factor}"))
-    team.write("src/k.cu", calls_scale(1))
-    upload(team.first, "-DFACTOR=100 -I@/include -ptx @/src/k.cu")
-    theirs, ours = team.second.both(
-        in_checkout(team.second, "-DFACTOR=200 -I@/include -ptx @/src/k.cu")
-    )
-    assert "compiled apart" in ours.notes
-    assert meaning_with_paths(ours.files["k.ptx"]) == meaning_with_paths(theirs.files["k.ptx"])
-
-
-@full
-def test_an_exact_compile_takes_no_result_with_a_linked_template(team):
-    team.set(CUKILN_SNAPSHOT_MEMORY="2G", CUKILN_TEMPLATE_SECONDS="0", CUKILN_SHARED_CALLS="1")
-    team.write("src/k.cu", calls_scale(1))
-    team.second.env["CUKILN_EXACT"] = "1"
-    run = second_compile(team, "-I@/include -ptx @/src/k.cu")
-    assert (run.log["outcome"], run.log["remote"]) == ("compiled", False)
 
 
 @full

@@ -199,4 +199,3 @@ def test_every_result_is_right_and_memory_stays_within_its_limit(team):
     if COMPILES >= 200:
         assert all(soak.kills[victim] for victim in ("client", "cukiln-snapshot", "server"))
         assert outcomes["hit (remote)"]
-        assert any("template" in line["reused"] for line in log)

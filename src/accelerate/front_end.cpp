@@ -4,22 +4,10 @@
 #include "accelerate/snapshot/neutral_names.hpp"
 #include "accelerate/snapshot/self_test.hpp"
 #include "accelerate/snapshot/snapshot.hpp"
-#include "accelerate/templates/linked_compile.hpp"
 #include "formats/preprocessed.hpp"
 
 namespace cukiln {
 namespace {
-
-Result<Products> compile_neutrally(Workspace& workspace, const Snapshot& snapshot,
-                                   std::string_view tail) {
-  const bool may_link = snapshot.makes_device_code() && !workspace.options.exact;
-  if (!may_link) return snapshot.compile(workspace, tail);
-  LinkedCompile linked(workspace, snapshot, tail);
-  if (auto products = linked.attempt()) return std::move(*products);
-  Products products = TRY(snapshot.compile(workspace, tail));
-  linked.learn_from_whole_compile(products.cpu_seconds);
-  return products;
-}
 
 Result<Products> run_in_snapshot(Workspace& workspace, const Stage& stage, StageControl& control) {
   if (!workspace.options.uses_snapshots) return fail("a debug build takes none");
@@ -29,7 +17,7 @@ Result<Products> run_in_snapshot(Workspace& workspace, const Stage& stage, Stage
   const SplitSource source = TRY(split_preprocessed(text));
   const Snapshot snapshot = TRY(Snapshot::describe(workspace, command, source.prefix));
   TRY(check_snapshots_work(workspace, stage, snapshot));
-  Products products = TRY(compile_neutrally(workspace, snapshot, source.tail));
+  Products products = TRY(snapshot.compile(workspace, source.tail));
   if (stage.module_id_stage) TRY(control.finish_after(*stage.module_id_stage));
   TRY(write_with_real_names(stage, workspace.environment, products));
   return products;

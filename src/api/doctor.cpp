@@ -74,9 +74,7 @@ Result<std::vector<Check>> check_methods(const std::string& nvcc, const Environm
   const bool snapshots = report.reused.contains("snapshot") && !contains(notes, "no snapshot");
   return std::vector{
       method("cache", compile(request, settings, cancellation).outcome == Outcome::hit, notes),
-      method("snapshots", snapshots, notes),
-      method("templates", report.reused.contains("template"),
-             settings.acceleration.exact ? "CUKILN_EXACT is set" : notes)};
+      method("snapshots", snapshots, notes)};
 }
 
 // Imports each framework that the Python on PATH has, as `cukiln run` would have it.

@@ -4,7 +4,6 @@
 
 #include <mutex>
 
-#include "accelerate/templates/call_sites.hpp"
 #include "api/plan_steps.hpp"
 #include "cache/hook_library.hpp"
 #include "formats/preprocessed.hpp"
@@ -42,24 +41,6 @@ std::string subject_of(const CompileRequest& request) {
   }
   if (sources.empty()) sources = {word_after(request.arguments, "-o")};
   return sources.front().empty() ? std::string(base_name(request.nvcc)) : join(sources, " ");
-}
-
-bool has_reusable_call(std::string_view preprocessed, unsigned line) {
-  const auto tokens = split_preprocessed(preprocessed).and_then([](const SplitSource& source) {
-    return code_tokens(source.tail);
-  });
-  const auto outline = tokens ? outline_tail(*tokens) : fail("");
-  if (!outline) return false;
-  const OwnCode code = read_own_code(preprocessed);
-  for (const CallSite& site : find_call_sites(*tokens, *outline)) {
-    for (std::size_t i = 0; i < code.tokens.size(); ++i) {
-      const char* place = code.tokens[i].text.data();
-      if (code.lines[i] == line && place >= site.callee.front().text.data() &&
-          place <= site.callee.back().text.data())
-        return true;
-    }
-  }
-  return false;
 }
 
 class Recorder {
@@ -164,7 +145,7 @@ class PlanRun {
   void advise(const ProbeSetting& setting, Profile& profile) const {
     const Measurements& stages = recorder_.stages();
     for (std::vector<Advice> some :
-         {advise_on_architectures(stages), advise_on_calls(stages, has_reusable_call),
+         {advise_on_architectures(stages), advise_on_calls(stages),
           options_.stages_only ? std::vector<Advice>{} : advise_on_includes(setting, stages)}) {
       for (Advice& one : some) {
         one.file = subject_of(request_);

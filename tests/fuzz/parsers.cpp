@@ -5,11 +5,6 @@
 #include "accelerate/snapshot/macro_table.hpp"
 #include "accelerate/snapshot/neutral_names.hpp"
 #include "accelerate/snapshot/source_prefix.hpp"
-#include "accelerate/templates/forwarder.hpp"
-#include "accelerate/templates/header_index.hpp"
-#include "accelerate/templates/linked_ptx.hpp"
-#include "accelerate/templates/module_state.hpp"
-#include "accelerate/templates/weak_definitions.hpp"
 #include "accelerate/verify.hpp"
 #include "api/kernel/bundle.hpp"
 #include "debug/calls/index_builder.hpp"
@@ -54,17 +49,6 @@ void read_own_source(std::string_view text) {
   find_origins(
       read_own_code(text), [](Nanoseconds) { return 1U; }, texts, spans);
   SourceClock::from_sizes(text, {{0, 0}, {9, text.size()}}).add_header_spans(9, true, texts, spans);
-}
-
-void read_kernel(std::string_view code) {
-  const std::string tail = "# 1 \"k.cu\" 2\n" + std::string(code);
-  const std::vector<Token> tokens = code_tokens(tail).value_or(std::vector<Token>{});
-  if (const auto outline = outline_tail(tokens)) {
-    (void)Forwarders("", outline->must_be_new).kernel_tail(tail, find_call_sites(tokens, *outline));
-  }
-  read_own_source(tail);
-  index_headers(code);
-  with_weak_definitions(code);
 }
 
 void read_shared(std::string_view text) {
@@ -137,7 +121,7 @@ void parse(char choice, std::string_view text) {
     case 'w':
       return read_kernel_trace(text);
     case 'k':
-      return read_kernel(text);
+      return read_own_source("# 1 \"k.cu\" 2\n" + std::string(text));
     case 'g':
       return read_debug_module(text);
     case 't':
@@ -170,7 +154,6 @@ void parse(char choice, std::string_view text) {
       if (auto plan = parse_plan(text)) confine_to("/t", *plan);
       return;
     case 'x':
-      finish_linked_ptx(text, text.substr(0, text.size() / 2), text);
       change_debug_strings(
           text, "a", [](std::string_view name) { return replace_module_id(name, "a", "bc"); });
       compare_device_code(text, "");
@@ -178,8 +161,6 @@ void parse(char choice, std::string_view text) {
     case 'r':
       return read_shared(text);
     case 'm':
-      check_no_state(text, "f");
-      mentions_forwarder_position(text);
       template_arguments(text);
       return;
     case 'a':
@@ -190,7 +171,6 @@ void parse(char choice, std::string_view text) {
       return;
     default:
       Dependencies::decode(text);
-      HeaderIndex::decode(text);
       unpack_entry({}, text);
       Bundle::decode(text);
   }

@@ -1,4 +1,4 @@
-"""Kernels whose template call may or may not be compiled apart.
+"""Kernels whose template call means something else if it is instantiated without their code.
 
 Each writes `expected` to out[0], which plain nvcc folds to a constant in the PTX.
 """
@@ -60,7 +60,6 @@ template <int N> struct Engine { static INLINE void run(int* out) { *out = N; } 
 class Case:
     body: str
     expected: int
-    declined: str = ""  # Part of the reason in the log; "-" if its form is not even considered.
     before: str = ""
 
     def source(self, variant):
@@ -100,43 +99,33 @@ CASES = {
     "own variable": Case(
         "lib::store<1234>(out); out[2] = own;", 1234, before="__device__ int own = 5;"
     ),
-    "reference result": Case(
-        "*out = 1234; int x = lib::pick<0>(out); *out = x;", 1234, "static assertion"
-    ),
-    "move constructor": Case("lib::moved<1000>(out, lib::Moved(5));", 1005, "static assertion"),
-    "caller's line": Case("lib::line<1000>(out);", 1004, "caller's position"),
-    "braced list": Case("lib::by_pair<1000>(out, {1, 2});", 1002, "-"),
+    "reference result": Case("*out = 1234; int x = lib::pick<0>(out); *out = x;", 1234),
+    "move constructor": Case("lib::moved<1000>(out, lib::Moved(5));", 1005),
+    "caller's line": Case("lib::line<1000>(out);", 1004),
+    "braced list": Case("lib::by_pair<1000>(out, {1, 2});", 1002),
     "side effect": Case(
-        "int i = 1; lib::two<1000>(out, i, ++i + 0 * *out); *out = 1000 + i;", 1002, "-"
+        "int i = 1; lib::two<1000>(out, i, ++i + 0 * *out); *out = 1000 + i;", 1002
     ),
-    "lambda": Case(
-        "auto f = [] { return 1234; }; lib::apply(out, f);", 1234, "stays in the kernel"
-    ),
-    "own type": Case(
-        "P p{1000, 5}; lib::sum(out, p);", 1005, "stays in the kernel", "struct P { int a, b; };"
-    ),
+    "lambda": Case("auto f = [] { return 1234; }; lib::apply(out, f);", 1234),
+    "own type": Case("P p{1000, 5}; lib::sum(out, p);", 1005, "struct P { int a, b; };"),
     "specialised class": Case(
         "lib::traits<int>(out);",
         2000,
-        "specialises",
         "template <> struct lib::Traits<int> { static constexpr int value = 2000; };",
     ),
     "partly specialised class": Case(
         "lib::traits<int*>(out);",
         2000,
-        "specialises",
         "template <class T> struct lib::Traits<T*> { static constexpr int value = 2000; };",
     ),
     "reopened namespace": Case(
         "lib::Pair p{}; lib::hooked(out, p);",
         2000,
-        "reopens",
         "namespace lib { INLINE int hook(Pair) { return 2000; } }",
     ),
     "global overload": Case(
         "float2 v{}; lib::hooked(out, v);",
         2000,
-        "stays in the kernel",
         "__device__ int hook(float2) { return 2000; }",
     ),
     "global operator, only detected": Case(
@@ -147,27 +136,20 @@ CASES = {
     "completed class": Case(
         "Declared* p = nullptr; lib::probe(out, p);",
         2000,
-        "completes",
         "struct Declared { int x; };",
     ),
     "own overload of the callee": Case(
         "using namespace lib; store<1>((void*)out);",
         2000,
-        "-",
         "template <int N> struct Tag {};\n"
         "template <int N> __host__ __device__ void store(void* p) { *(int*)p = 2000; }",
     ),
     "function defined later": Case(
         "lib::later<1000>(out);",
         1001,
-        "stays in the kernel",
         "__device__ int defined_later(int x) { return x + 1; }",
     ),
-    "static variable": Case(
-        "counter = 1000; lib::count<5>(); *out = counter;", 1005, "variable counter"
-    ),
-    "local static": Case(
-        "lib::slot() = 1; lib::set_slot<1234>(); *out = lib::slot();", 1234, "uses the variable"
-    ),
-    "pragma": Case("lib::store<1234>(out);", 1234, "#pragma pack", "#pragma pack(1)"),
+    "static variable": Case("counter = 1000; lib::count<5>(); *out = counter;", 1005),
+    "local static": Case("lib::slot() = 1; lib::set_slot<1234>(); *out = lib::slot();", 1234),
+    "pragma": Case("lib::store<1234>(out);", 1234, "#pragma pack(1)"),
 }

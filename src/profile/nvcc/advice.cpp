@@ -99,11 +99,10 @@ std::vector<Advice> advise_on_architectures(const Measurements& stages) {
        cost}};
 }
 
-std::vector<Advice> advise_on_calls(const Measurements& stages, const ReuseTest& can_be_reused) {
+std::vector<Advice> advise_on_calls(const Measurements& stages) {
   struct Call {
     double seconds = 0;
     std::string name;
-    std::string input;
   };
   std::map<std::string, Call> calls;  // By place, over all architectures.
   for (const StageMeasurement& cicc : stages) {
@@ -111,20 +110,16 @@ std::vector<Advice> advise_on_calls(const Measurements& stages, const ReuseTest&
     for (const auto& [origin, line] : line_costs(cicc)) {
       Call& call = calls[std::string(cicc.texts[origin])];
       call = {call.seconds + line.seconds,
-              readable_name(cicc.texts[line.longest->subject()], SpanKind::instantiation, 40),
-              cicc.stage.inputs.front()};
+              readable_name(cicc.texts[line.longest->subject()], SpanKind::instantiation, 40)};
     }
   }
   std::vector<Advice> advice;
   for (const auto& [place, call] : calls) {
     if (!is_worth_advice(call.seconds, stages)) continue;
-    const unsigned line = parse_number<unsigned>(place.substr(place.rfind(':') + 1)).value_or(0);
     advice.push_back({"call",
-                      fmt::format("{} at {} costs {:.1f} s in cicc. {}", call.name,
-                                  base_name(place), call.seconds,
-                                  can_be_reused(read_file(call.input).value_or(""), line)
-                                      ? "`cukiln nvcc` can compile this call once and reuse it."
-                                      : "Move it to a file that changes less often."),
+                      fmt::format("{} at {} costs {:.1f} s in cicc. Move it to a file that changes "
+                                  "less often.",
+                                  call.name, base_name(place), call.seconds),
                       call.seconds});
   }
   return advice;

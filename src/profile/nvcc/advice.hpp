@@ -9,11 +9,8 @@ namespace cukiln {
 
 using Measurements = std::vector<StageMeasurement>;
 
-// Whether that line of the preprocessed text has a call that cukiln could compile once.
-using ReuseTest = std::function<bool(std::string_view preprocessed, unsigned line)>;
-
 std::vector<Advice> advise_on_architectures(const Measurements& stages);
-std::vector<Advice> advise_on_calls(const Measurements& stages, const ReuseTest& can_be_reused);
+std::vector<Advice> advise_on_calls(const Measurements& stages);
 // Tries each suspect include's removal in the preprocessor and one front end.
 std::vector<Advice> advise_on_includes(const ProbeSetting& setting, const Measurements& stages);
 
