@@ -6,17 +6,6 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
 
 option(CUKILN_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
 option(CUKILN_FUZZ "Build the fuzz targets; needs clang" OFF)
-option(CUKILN_UNITY "Compile each folder as one file: quicker once, slower after an edit" "$ENV{CUKILN_UNITY}")
-
-function(group_by_folder target)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD "${CUKILN_UNITY}" UNITY_BUILD_MODE GROUP)
-endfunction()
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

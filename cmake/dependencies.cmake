@@ -27,6 +27,7 @@ need(PATH CURL_INCLUDE libcurl4-openssl-dev curl/curl.h)
 need(PATH HIREDIS_INCLUDE libhiredis-dev hiredis/hiredis.h)
 need(LIBRARY HIREDIS_LIBRARY libhiredis-dev NAMES libhiredis.a hiredis)
 need(LIBRARY ZSTD_LIBRARY libzstd-dev NAMES libzstd.a zstd)
+need(LIBRARY LZ4_LIBRARY liblz4-dev NAMES liblz4.a lz4)
 need(LIBRARY ZLIB_LIBRARY zlib1g-dev NAMES libz.a z)
 need(LIBRARY MD_LIBRARY libmd-dev NAMES libmd.a md)
 need(LIBRARY ELF_LIBRARY libelf-dev NAMES libelf.a elf)
@@ -61,6 +62,7 @@ target_link_libraries(third_party INTERFACE
 set(is_shared "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,SHARED_LIBRARY>")
 target_link_libraries(third_party INTERFACE
   "$<IF:${is_shared},elf,${ELF_LIBRARY}>" "$<IF:${is_shared},zstd,${ZSTD_LIBRARY}>"
-  "$<IF:${is_shared},z,${ZLIB_LIBRARY}>" "$<IF:${is_shared},md,${MD_LIBRARY}>")
+  "$<IF:${is_shared},z,${ZLIB_LIBRARY}>" "$<IF:${is_shared},md,${MD_LIBRARY}>"
+  "$<IF:${is_shared},lz4,${LZ4_LIBRARY}>")
 # Only LLVM's constants and its demangler are used.
 target_compile_definitions(third_party INTERFACE LLVM_DISABLE_ABI_BREAKING_CHECKS_ENFORCING=1)

@@ -22,7 +22,8 @@ file(GLOB python_files "${PROJECT_SOURCE_DIR}/python/cukiln/_recording/*.py")
 embeds(cache/hook_library.cpp "${CMAKE_CURRENT_BINARY_DIR}/libcukiln_hook.so")
 embeds(profile/gathering.cpp "${CMAKE_CURRENT_BINARY_DIR}/libcukiln_gather.so" ${python_files})
 file(GLOB hook_files "${PROJECT_SOURCE_DIR}/python/cukiln/_hooks/*.py")
-embeds(api/routing.cpp ${hook_files})
+embeds(routing/routing.cpp ${hook_files})
+embeds(base/embed.cpp "${PROJECT_SOURCE_DIR}/python/cukiln/_start/sitecustomize.py")
 embeds(report/page.cpp ${page_files})
 embeds(report/page_frame.cpp ${page_files})
 embeds(report/calls_page.cpp ${page_files})
@@ -30,11 +31,18 @@ embeds(debug/stack_guard.cpp "${CMAKE_CURRENT_SOURCE_DIR}/debug/stack_guard.inc"
 file(GLOB debugger_files "${PROJECT_SOURCE_DIR}/python/cukiln/_gdb/*.py")
 embeds(debug/debugger.cpp ${debugger_files})
 
+# Every key holds a digest of the sources, so that any fix retires what was stored before it.
+file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS *.[ch]pp *.inc "${PROJECT_SOURCE_DIR}/apps/*.[ch]pp")
+set(identity "${CMAKE_CURRENT_BINARY_DIR}/identity")
+add_custom_command(OUTPUT "${identity}" DEPENDS ${all_sources} VERBATIM
+  COMMENT "Digesting the sources" COMMAND "${CMAKE_COMMAND}" "-DSOURCES=${all_sources}"
+  "-DOUTPUT=${identity}" -P "${PROJECT_SOURCE_DIR}/cmake/identity.cmake")
+embeds(base/identity.cpp "${identity}")
+
 # tests/test_layers.py holds the order of the layers.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
 list(FILTER sources EXCLUDE REGEX "^(hook|library)/")
 add_library(cukiln_core STATIC ${sources})
-group_by_folder(cukiln_core)
 add_dependencies(cukiln_core cukiln_hook cukiln_gather)
 target_include_directories(cukiln_core PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(cukiln_core PUBLIC third_party)

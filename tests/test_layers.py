@@ -9,12 +9,13 @@ LEVELS = [
     ["hook"],
     ["base"],
     ["toolchain", "store", "timeline"],
-    ["formats"],
-    ["plan", "cache"],
-    ["remote"],
-    ["accelerate", "profile", "debug", "tile", "trace"],
-    ["report"],
-    ["api"],
+    ["formats", "settings"],
+    ["plan", "cache", "prefix"],
+    ["remote", "resident", "profile", "debug", "tile", "trace"],
+    ["engine", "report"],
+    ["ways"],
+    ["tools"],
+    ["batch", "routing"],
     ["library"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LEVELS) for folder in folders}
@@ -36,5 +37,5 @@ def test_includes_point_downwards():
 
 
 def test_the_check_sees_upward_and_sideways_includes():
-    text = '#include "api/compile.hpp"\n#include "cache/recording.hpp"\n#include "base/file.hpp"\n'
-    assert upward_includes("plan", text) == ["api", "cache"]
+    text = '#include "tools/nvcc.hpp"\n#include "cache/recording.hpp"\n#include "base/file.hpp"\n'
+    assert upward_includes("plan", text) == ["tools", "cache"]

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "base/detached.hpp"
+#include "base/wire.hpp"
 #include "remote/service.hpp"
-#include "remote/wire.hpp"
 #include "transports.hpp"
 
 namespace cukiln {
@@ -13,7 +13,7 @@ Result<> serve_job(const Words& words) {
     return fail("cukiln runs this program when CUKILN_REMOTE is set; `cukiln doctor` tries it");
   close_inherited_descriptors();
   auto job = wire::decode<Job>(TRY(read_file(words[2])));
-  if (!job || job->version != job_version)
+  if (!job || job->version != job_version())
     return fail("it is of another version than cukiln; install the two together");
   auto transport = job->settings.scheme == "redis" ? make_redis_transport(job->settings)
                                                    : make_http_transport(job->settings);

@@ -16,6 +16,7 @@ tl::unexpected<Error> redis_refusal(std::string_view command, std::string_view e
   if (code == "OOM") cause = "; the server is full, so give it `maxmemory-policy allkeys-lru`";
   if (command == "SET" && is_one_of(code, {"READONLY", "NOPERM"}))
     cause = "; let this user write, or set CUKILN_REMOTE_READ_ONLY=1";
+  if (command == "SELECT") cause = "; use database 0, or let this user run SELECT";
   if (is_one_of(code, {"MOVED", "ASK"})) cause = "; cluster mode is not supported";
   return fail("{} was refused{}", command, cause);
 }
@@ -53,7 +54,9 @@ class RedisTransport final : public Transport {
     if (!password.empty())
       TRY(settings_.user.empty() ? send({"AUTH", password})
                                  : send({"AUTH", settings_.user, password}));
-    if (!settings_.path.empty()) TRY(send({"SELECT", settings_.path.substr(1)}));
+    // A connection starts in database 0, and the user may lack the right to choose one.
+    if (settings_.path.find_first_not_of("/0") != std::string::npos)
+      TRY(send({"SELECT", settings_.path.substr(1)}));
     return {};
   }
 

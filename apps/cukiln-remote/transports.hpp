@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "remote/remote_settings.hpp"
 #include "remote/transport.hpp"
+#include "settings/remote_settings.hpp"
 
 namespace cukiln {
 

@@ -1,6 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cukiln ${sources})
-group_by_folder(cukiln)
 set_source_files_properties(command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS "CUKILN_VERSION=\"${PROJECT_VERSION}\"")
 file(GLOB completion_files "${PROJECT_SOURCE_DIR}/completion/*")

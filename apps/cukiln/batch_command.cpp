@@ -1,8 +1,9 @@
-#include "api/shards.hpp"
-#include "api/slurm.hpp"
 #include "base/stopwatch.hpp"
+#include "batch/shards.hpp"
+#include "batch/slurm.hpp"
 #include "commands.hpp"
 #include "outputs.hpp"
+#include "remote/client.hpp"
 #include "signals.hpp"
 #include "startup.hpp"
 #include "terminal.hpp"
@@ -61,7 +62,7 @@ struct BatchCommand {
   Words sbatch_options;
 };
 
-Result<int> compile_batch(const BatchCommand& command, const Environment& environment) {
+Result<int> compile_batch(const BatchCommand& command, const Invocation& invocation) {
   const std::string in_folder = command.database + "/compile_commands.json";
   const std::string database = path_exists(in_folder) ? in_folder : command.database;
   auto shards = split_into_shards(TRY(read_compilation_database(database)), command.shard.count);
@@ -90,16 +91,19 @@ Result<int> compile_batch(const BatchCommand& command, const Environment& enviro
   if (command.uses_slurm) {
     ran = run_on_slurm(batch,
                        {folder_of(database), command.tasks, command.at_once, command.sbatch_options,
-                        without_file_settings(environment)},
+                        without_file_settings(invocation)},
                        cancel_on_signals(), done,
                        [&](std::string_view text) { progress.tell(text); });
   } else {
     order_for_reuse(batch);
-    run_batch(batch, command.at_once > 0 ? command.at_once : job_limit(environment), environment,
-              cancel_on_signals(), done);
+    run_batch(batch, command.at_once > 0 ? command.at_once : invocation.settings.job_limit(),
+              invocation.environment, cancel_on_signals(), done);
   }
   progress.erase();
   if (received_signal() != 0) return end_by_signal(received_signal());
+  // The end of a job kills whatever it leaves running.
+  if (const unsigned left = wait_for_uploads(invocation.settings.store()); left > 0)
+    complain(fmt::format("{} uploads are still under way", left));
   for (const std::string& failure : failures) complain("the compile of " + failure);
   TRY(ran);
   say(fmt::format("{} compiled and {} failed in {:.1f} s.\n", batch.size() - failures.size(),
@@ -136,7 +140,7 @@ void add_batch_command(CommandLine& line, Invocation& invocation) {
   batch.runs([&]() -> Result<int> {
     command.sbatch_options = line.wrapped();
     TRY(check_sbatch_options(command.sbatch_options));
-    const auto status = compile_batch(command, invocation.environment);
+    const auto status = compile_batch(command, invocation);
     return status ? *status : exit_status_of(tl::unexpected(status.error()));
   });
 }

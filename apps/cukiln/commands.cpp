@@ -16,9 +16,7 @@ Result<> require_nvcc(const Words& command) {
   return {};
 }
 
-int run_command(const Words& words) {
-  Invocation invocation{Environment::current(), {}};
-  invocation.settings = read_settings(invocation.environment);
+int run_command(const Words& words, Invocation& invocation) {
   CommandLine line;
   // In the order of --help.
   for (const auto add_group :

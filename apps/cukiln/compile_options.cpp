@@ -1,6 +1,6 @@
 // The command lines of `cukiln nvcc`, `ptxas`, `c++` and `run`.
 #include "commands.hpp"
-#include "startup.hpp"
+#include "run_command.hpp"
 
 namespace cukiln {
 
@@ -15,10 +15,7 @@ void add_compile_commands(CommandLine& line, Invocation& invocation) {
   Subcommand run = line.add("run", "Run a program with its compiles routed through cukiln",
                             "run -- python script.py");
   run.wraps(Wrapping::at_first_word);
-  run.runs([&] {
-    return run_routed(without_file_secrets(invocation.environment), invocation.settings,
-                      line.wrapped());
-  });
+  run.runs([&] { return run_routed(invocation, line.wrapped()); });
 }
 
 }  // namespace cukiln

@@ -1,6 +1,5 @@
 #include "debug_commands.hpp"
 
-#include "api/calls.hpp"
 #include "base/stopwatch.hpp"
 #include "debug/debugger.hpp"
 #include "debug/memory_watch.hpp"
@@ -9,6 +8,8 @@
 #include "signals.hpp"
 #include "terminal.hpp"
 #include "toolchain/locate.hpp"
+#include "tools/calls.hpp"
+#include "tools/nvcc.hpp"
 
 namespace cukiln {
 namespace {
@@ -41,51 +42,64 @@ auto within_memory(const DebugOptions& options, std::optional<MemoryExcess>& exc
   return result;
 }
 
-}  // namespace
-
-int build_for_debugging(CompileRequest request, const Settings& settings) {
-  const Stopwatch stopwatch;
-
-  if (!settings.store_folder.empty() && settings.store().prepare() &&
-      !settings.store().seen_before(KeyBuilder("what a debug build changes").key())) {
-    complain(what_a_debug_build_changes);
-  }
-  std::optional<MemoryExcess> excess;
-  const auto attempt = [&] { return compile(request, settings, cancel_on_signals()); };
-  CompileReport report = within_memory(settings.debug, excess, attempt);
-  const auto has_failed = [&] {
-    return report.outcome == Outcome::passthrough && received_signal() == 0;
-  };
-  if (has_failed() && excess && excess->its_bytes < excess->limit &&
-      job_limit(request.environment) > 1) {
-    complain(fmt::format("the stages need over {} together, so they run one at a time",
-                         format_size(excess->limit)));
-    request.environment.set("CUKILN_JOBS", "1");
-    report = within_memory(settings.debug, excess, attempt);
-  }
-  if (received_signal() != 0) return end_by_signal(received_signal());
-  print(report.messages);
-  Result<Exit> exit = Exit{};
-  if (has_failed() && !excess) {
-    complain(fmt::format("plain nvcc -G runs instead, within the memory limit, because {}",
-                         report.reason));
-    exit = within_memory(settings.debug, excess, [&] { return run_real_compiler(request); });
-  }
-  if (has_failed() && excess) {
-    report.reason = memory_advice(*excess, settings.debug);
-    complain(report.reason);
-    exit = Exit{.status = 1};
-  }
-  return end_compile(request, settings, report, stopwatch, exit);
+// For the cukiln beneath a wrapper script, which does not see this one's options.
+Request with_debug_variables(Request request, const DebugOptions& options) {
+  Environment& variables = request.environment;
+  variables.set("CUKILN_DEBUG", "1");
+  variables.set("CUKILN_DEBUG_MEMORY", fmt::format("{}B", options.memory_limit));
+  if (options.stack) variables.set("CUKILN_DEBUG_STACK", std::to_string(*options.stack));
+  variables.set("CUKILN_STEP_INTO", join(options.step.step_into, ":"));
+  variables.set("CUKILN_STEP_INTO_ALL", options.step.step_into_all ? "1" : "0");
+  variables.set("CUKILN_LIBRARIES", join(options.step.libraries, ":"));
+  variables.set("CUKILN_PLUMBING", join(options.step.plumbing, ":"));
+  return request;
 }
 
-int show_calls(const CallsCommand& options, const Words& command, Settings settings) {
-  settings.acceleration.to_terminal = isatty(STDERR_FILENO) != 0;
+}  // namespace
+
+int build_for_debugging(const Request& request, Settings settings) {
+  if (!settings.store_folder.empty() && settings.store().prepare() &&
+      !settings.store().seen_before(
+          KeyBuilder("what a debug build changes", KeyLife::lasting).key())) {
+    complain(what_a_debug_build_changes);
+  }
+  std::optional<MemoryWatch> watch;
+  std::optional<MemoryExcess> excess;
+  bool tries_again = false;
+  const auto fall_back = [&](const Error& cause) -> Result<Exit> {
+    excess = watch->finish();
+    if (cause.reason == because::wrapper)
+      return run_wrapper(with_debug_variables(request, settings.debug));
+    tries_again = excess && excess->its_bytes < excess->limit && settings.job_limit() > 1;
+    if (tries_again)
+      return fail("the stages need over {} together, so they run one at a time",
+                  format_size(excess->limit));
+    Result<Exit> exit;
+    if (!excess) {
+      complain(fmt::format("plain nvcc -G runs instead, within the memory limit, because {}",
+                           split(cause.message, '\n').front()));
+      exit = within_memory(settings.debug, excess, [&] { return run_real_compiler(request); });
+    }
+    if (!excess) return exit;
+    complain(memory_advice(*excess, settings.debug));
+    return Exit{.status = 1};
+  };
+  for (;; settings.jobs = 1) {
+    NvccTool tool(request, settings, {.is_debug_build = true});
+    watch.emplace(settings.debug, complain);
+    const Report report = serve(tool, request, settings, cancel_on_signals(), {print, fall_back});
+    if (!std::exchange(tries_again, false)) return end_compile(report);
+    complain(report.exit.error().message);
+  }
+}
+
+int show_calls(const CallsCommand& options, const Words& command, const Invocation& invocation) {
+  const Settings& settings = invocation.settings;
   const auto show = [&]() -> Result<> {
     const auto place =
         options.place.empty() ? std::nullopt : std::optional(TRY(parse_place(options.place)));
     TRY(check_outputs({options.json_path, options.html_path}, command));
-    const CompileRequest request = TRY(request_to_nvcc(command));
+    const Request request = TRY(request_to_nvcc(command, invocation.environment));
     std::optional<MemoryExcess> excess;
     const auto index = within_memory(settings.debug, excess, [&] {
       return find_calls(request, settings, options.names_folded, cancel_on_signals());

@@ -1,12 +1,13 @@
 // `cukiln debug`, `cukiln calls` and `cukiln gdb`
 #pragma once
 
-#include "api/compile.hpp"
+#include "engine/serve.hpp"
 #include "report/calls_report.hpp"
+#include "startup.hpp"
 
 namespace cukiln {
 
-int build_for_debugging(CompileRequest request, const Settings& settings);
+int build_for_debugging(const Request& request, Settings settings);
 
 struct CallsCommand {
   std::string place;  // FILE:LINE
@@ -15,7 +16,7 @@ struct CallsCommand {
   bool names_folded = false;
   CallsOptions shown;
 };
-int show_calls(const CallsCommand& options, const Words& command, Settings settings);
+int show_calls(const CallsCommand& options, const Words& command, const Invocation& invocation);
 
 // `debugger` may be empty.
 int start_debugger(const std::string& debugger, const Words& arguments, const Settings& settings);

@@ -31,7 +31,8 @@ void add_size_option(Subcommand subcommand, const char* name, Size& size, const 
   subcommand.custom_option(name, take, summary).exactly_one().value_name("SIZE");
 }
 
-void add_debug(CommandLine& line, Settings& settings) {
+void add_debug(CommandLine& line, Invocation& invocation) {
+  Settings& settings = invocation.settings;
   Subcommand debug = line.add("debug", "Make a -G build that finishes and can be stepped",
                               "debug nvcc -g -G -arch=sm_90a gemm.cu");
   debug.wraps(Wrapping::after_options);
@@ -43,11 +44,12 @@ void add_debug(CommandLine& line, Settings& settings) {
   debug.runs([&]() -> Result<int> {
     const Words& command = line.wrapped();
     TRY(require_nvcc(command));
-    return launch(command.front(), {command.begin() + 1, command.end()}, settings, true);
+    return launch(command.front(), {command.begin() + 1, command.end()}, invocation, true);
   });
 }
 
-void add_calls(CommandLine& line, Settings& settings) {
+void add_calls(CommandLine& line, Invocation& invocation) {
+  Settings& settings = invocation.settings;
   auto& command = line.make<CallsCommand>();
   Subcommand calls = line.add("calls", "Show which overload each call in a kernel resolved to",
                               "calls --at gemm.cu:42 nvcc -arch=sm_90a gemm.cu");
@@ -65,7 +67,7 @@ void add_calls(CommandLine& line, Settings& settings) {
                   "The limit for all stages together");
   calls.runs([&]() -> Result<int> {
     TRY(require_nvcc(line.wrapped()));
-    return show_calls(command, line.wrapped(), settings);
+    return show_calls(command, line.wrapped(), invocation);
   });
 }
 
@@ -87,8 +89,8 @@ void add_gdb(CommandLine& line, Settings& settings) {
 }  // namespace
 
 void add_debug_commands(CommandLine& line, Invocation& invocation) {
-  add_debug(line, invocation.settings);
-  add_calls(line, invocation.settings);
+  add_debug(line, invocation);
+  add_calls(line, invocation);
   add_gdb(line, invocation.settings);
 }
 

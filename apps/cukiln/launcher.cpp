@@ -2,9 +2,9 @@
 
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/detached.hpp"
-#include "base/stopwatch.hpp"
 #include "debug/command.hpp"
 #include "debug_commands.hpp"
 #include "hook/gather/protocol.hpp"
@@ -13,11 +13,45 @@
 #include "signals.hpp"
 #include "terminal.hpp"
 #include "toolchain/locate.hpp"
+#include "tools/cxx.hpp"
+#include "tools/nvcc.hpp"
+#include "tools/ptxas.hpp"
+#include "tools/tileiras.hpp"
 
 namespace cukiln {
 namespace {
 
 constexpr int eviction_niceness = 10;
+
+bool is_ptxas(const std::string& name) { return base_name(name).starts_with("ptxas"); }
+
+Result<std::string> find_compiler(const std::string& name, const Environment& environment) {
+  if (base_name(name) == "tileiras")
+    return contains(name, "/") && !is_cukiln(name) ? name : find_tileiras(environment);
+  if (!is_ptxas(name) && !is_cxx_compiler_name(base_name(name)))
+    return find_nvcc(name, environment);
+  if (std::string path = environment.find_program(name); !path.empty()) return path;
+  return fail("{} is not a program; put it on PATH, or give its path", name);
+}
+
+template <class OneTool>
+int serve_as(const Request& request, const Settings& settings) {
+  OneTool tool(request, settings);
+  return end_compile(
+      serve(tool, request, settings, cancel_on_signals(), events_at_terminal(request)));
+}
+
+// Questions and links are not compiles, and have no place in the log. A profile times the real
+// tool.
+template <class OneTool>
+int serve_if_it_has(const char* option, const Request& request, const Settings& settings) {
+  if (has_word(request.arguments, option) && !request.environment.find(nesting_variable) &&
+      !request.environment.find(gather::parts_variable))
+    return serve_as<OneTool>(request, settings);
+  return end_compile({.exit = run_real_compiler(request)});
+}
+
+}  // namespace
 
 // Page faults are half of a cache hit's time. This keeps freed memory for reuse, and makes the heap
 // of huge pages where the kernel offers them.
@@ -35,8 +69,6 @@ void prepare_heap() {
   madvise(end + to_boundary, 15 * huge_page, MADV_HUGEPAGE);
 }
 
-}  // namespace
-
 int evict_in_background(const std::string& folder, const std::string& size_limit) {
   const auto limit = parse_number<std::uint64_t>(size_limit);
   if (!limit) return exit_status_of(fail("{} needs a store and a number of bytes", evict_command));
@@ -46,39 +78,36 @@ int evict_in_background(const std::string& folder, const std::string& size_limit
   return 0;
 }
 
-int launch(const std::string& compiler, Words arguments) {
-  prepare_heap();
-  const Settings settings = read_settings(Environment::current());
-  for (const std::string& complaint : settings.complaints) complain(complaint);
-  return launch(compiler, std::move(arguments), settings, false);
+bool names_a_compiler(const std::string& word) {
+  const std::string_view name = base_name(word);
+  return name.starts_with("nvcc") || name == "tileiras" || is_ptxas(word) ||
+         is_cxx_compiler_name(name) || (contains(word, "/") && is_executable_file(word));
 }
 
-int launch(const std::string& compiler, Words arguments, Settings settings, bool is_debug_build) {
-  const Stopwatch stopwatch;
-  Environment environment = Environment::current();
-  settings.acceleration.to_terminal = isatty(STDERR_FILENO) != 0;
-  const auto nvcc = find_nvcc(compiler, environment);
-  if (!nvcc) {
-    complain(nvcc.error().message);
-    return not_found_status;
+int launch(const std::string& compiler, Words arguments, const Invocation& invocation,
+           bool is_debug_build) {
+  const auto& [environment, settings] = invocation;
+  if (!is_debug_build) {
+    for (const std::string& complaint : settings.complaints) complain(complaint);
   }
+  const auto program = find_compiler(compiler, environment);
+  if (!program) return end_compile({.exit = tl::unexpected(program.error())});
+  Request request{*program, std::move(arguments), environment};
+  if (base_name(compiler) == "tileiras") return serve_as<TileirasTool>(request, settings);
+  if (is_ptxas(compiler)) return serve_if_it_has<PtxasTool>("-o", request, settings);
+  if (is_cxx_compiler_name(base_name(compiler)))
+    return serve_if_it_has<CxxTool>("-c", request, settings);
 
-  CompileRequest request{*nvcc, std::move(arguments), std::move(environment)};
   if (is_debug_build || (settings.debug_builds && !settings.disabled)) {
-    const auto read = NvccArguments::read(request.arguments, request.environment);
+    const auto read = NvccArguments::read(request.arguments, environment);
     if (is_debug_build)
       request.arguments = with_debug_flags(request.arguments, read.value_or(NvccArguments{}));
-    request.is_debug_build = is_debug_build || (read && read->has("device-debug"));
+    if (is_debug_build || (read && read->has("device-debug")))
+      return build_for_debugging(request, settings);
   }
-  if (request.is_debug_build) return build_for_debugging(std::move(request), settings);
-  if (request.environment.find(gather::parts_variable) &&
-      !request.environment.find(gather::inside_variable))
+  if (environment.find(gather::parts_variable) && !environment.find(gather::inside_variable))
     return profile_as_part(request, settings);
-  Cancellation& cancellation = cancel_on_signals();
-  const CompileReport report = contains(base_name(*nvcc), "nvcc")
-                                   ? compile(request, settings, cancellation)
-                                   : CompileReport{.reason = *nvcc + " is not nvcc"};
-  return finish_compile(request, settings, report, stopwatch);
+  return serve_as<NvccTool>(request, settings);
 }
 
 }  // namespace cukiln

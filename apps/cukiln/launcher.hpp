@@ -1,13 +1,18 @@
-// `cukiln nvcc ARGS...`
+// `cukiln nvcc ARGS...`, and the same for ptxas, tileiras and the C++ compiler.
 #pragma once
 
-#include "api/settings.hpp"
+#include "startup.hpp"
 
 namespace cukiln {
 
-int launch(const std::string& compiler, Words arguments);
+// Makes allocation quicker for the rest of the process's life.
+void prepare_heap();
+
+bool names_a_compiler(const std::string& word);
 // With `is_debug_build`, -g and -G are added.
-int launch(const std::string& compiler, Words arguments, Settings settings, bool is_debug_build);
+int launch(const std::string& compiler, Words arguments, const Invocation& invocation,
+           bool is_debug_build = false);
+
 // The process that Store::trim starts.
 int evict_in_background(const std::string& folder, const std::string& size_limit);
 

@@ -1,55 +1,63 @@
 #include <cstdio>
 
-#include "accelerate/templates/lto_link.hpp"
-#include "api/routing.hpp"
-#include "api/stand_in.hpp"
 #include "base/file.hpp"
 #include "commands.hpp"
+#include "formats/comparison.hpp"
 #include "hook/gather/protocol.hpp"
 #include "launcher.hpp"
 #include "profile/gathering.hpp"
 #include "profile_commands.hpp"
+#include "routing/routing.hpp"
+#include "routing/stand_in.hpp"
 #include "run_command.hpp"
 #include "startup.hpp"
 #include "terminal.hpp"
-#include "tile_commands.hpp"
+#include "ways/kernels/lto_link.hpp"
+#include "ways/ways.hpp"
 
 namespace cukiln {
 namespace {
 
-bool names_a_compiler(const std::string& word) {
-  return base_name(word).starts_with("nvcc") || (contains(word, "/") && is_executable_file(word));
+int print_comparison(const std::string& theirs, const std::string& ours) {
+  const auto differences = [&]() -> Result<Words> {
+    return compare_outputs(TRY(read_file(theirs)), TRY(read_file(ours)));
+  }();
+  if (!differences) return refuse(differences.error().message);
+  for (const std::string& line : *differences) say(line + "\n");
+  return differences->empty() ? 0 : 1;
+}
+
+// What cukiln's own parts call. What they print is read by a program.
+std::optional<int> run_internal_command(const Words& words, const Invocation& invocation) {
+  const std::string name = words.size() > 1 ? words[1] : "";
+  const Words rest(words.begin() + std::min<std::ptrdiff_t>(2, std::ssize(words)), words.end());
+  const auto& [environment, settings] = invocation;
+  if (name == evict_command && rest.size() == 2) return evict_in_background(rest[0], rest[1]);
+  if (name == idle_command) return exit_status_of(do_idle_work(ways_with_idle_work()));
+  if (name == link_command) return exit_status_of(link_to_ptx(rest));
+  if (name == compare_command && rest.size() == 2) return print_comparison(rest[0], rest[1]);
+  if (name == gather::one_compile_command && !rest.empty())
+    return profile_as_part({rest[0], {rest.begin() + 1, rest.end()}, environment}, settings);
+  if (name == gather::library_command)
+    return exit_status_of(write_all(STDOUT_FILENO, gather_library_image(), "standard output"));
+  if (name == gather_command) return print_gathered(rest);
+  if (name == stand_in_command && rest.size() == 1)
+    return exit_status_of(make_stand_in(rest[0], environment, settings).map(say));
+  if (name == routing_command && rest.size() == 1) return print_routing(rest[0], invocation);
+  return std::nullopt;
 }
 
 // A compile comes first, since a cache hit has no time for setting up the other commands.
 int dispatch(const Words& words) {
-  prepare_environment(words);
-  if (!words.empty() && base_name(words[0]) == "nvcc")
-    return launch("nvcc", {words.begin() + 1, words.end()});
-  if (!words.empty() && base_name(words[0]) == "tileiras")
-    return launch_tileiras("tileiras", {words.begin() + 1, words.end()});
-  if (words.size() > 1 && base_name(words[1]) == "tileiras")
-    return launch_tileiras(words[1], {words.begin() + 2, words.end()});
-  if (words.size() > 1 && names_a_single_stage(words[1]))
-    return launch_single_stage(words[1], {words.begin() + 2, words.end()});
-  if (words.size() > 1 && names_a_compiler(words[1]))
-    return launch(words[1], {words.begin() + 2, words.end()});
-  if (words.size() == 4 && words[1] == evict_command)
-    return evict_in_background(words[2], words[3]);
-  if (words.size() > 1 && words[1] == link_command)
-    return exit_status_of(link_to_ptx({words.begin() + 2, words.end()}));
-  if (words.size() > 2 && words[1] == gather::one_compile_command) {
-    const Environment environment = Environment::current();
-    return profile_as_part({words[2], {words.begin() + 3, words.end()}, environment},
-                           read_settings(environment));
+  const bool is_link = !words.empty() && is_one_of(base_name(words[0]), {"nvcc", "tileiras"});
+  if (is_link || (words.size() > 1 && names_a_compiler(words[1]))) {
+    prepare_heap();
+    return launch(is_link ? std::string(base_name(words[0])) : words[1],
+                  {words.begin() + (is_link ? 1 : 2), words.end()}, start_up());
   }
-  if (words.size() > 1 && words[1] == gather::library_command)
-    return exit_status_of(write_all(STDOUT_FILENO, gather_library_image(), "standard output"));
-  if (words.size() > 1 && words[1] == gather_command)
-    return print_gathered({words.begin() + 2, words.end()});
-  if (words.size() == 3 && words[1] == stand_in_command) return print_stand_in(words[2]);
-  if (words.size() == 3 && words[1] == routing_command) return print_routing(words[2]);
-  return run_command(words);
+  Invocation invocation = start_up();
+  if (const auto status = run_internal_command(words, invocation)) return *status;
+  return run_command(words, invocation);
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "profile_commands.hpp"
 
-#include "api/profiled_compile.hpp"
 #include "formats/shell_words.hpp"
 #include "hook/gather/protocol.hpp"
 #include "inputs.hpp"
@@ -13,6 +12,8 @@
 #include "report/perfetto.hpp"
 #include "signals.hpp"
 #include "terminal.hpp"
+#include "toolchain/program_kind.hpp"
+#include "tools/profiled_compile.hpp"
 
 namespace cukiln {
 namespace {
@@ -40,9 +41,8 @@ int report(const Profile& profile, const ProfileCommand& command) {
          }));
 }
 
-Result<ProfiledCompile> run_compile(CompileRequest request, Settings settings,
+Result<ProfiledCompile> run_compile(Request request, const Settings& settings,
                                     const ProfileOptions& options) {
-  settings.acceleration.to_terminal = isatty(STDERR_FILENO) != 0;
   request.environment.set(gather::inside_variable, "1");
   ProfiledCompile result =
       TRY(profile_compile(request, settings, options, cancel_on_signals(), run_real_compiler));
@@ -60,16 +60,21 @@ Result<ProfiledCompile> run_build(const ProfileCommand& command, const Environme
   return ProfiledCompile{gather_parts(gathering.folder(), began, monotonic_time()), {}, exit};
 }
 
-Result<ProfiledCompile> run_command_profiled(const ProfileCommand& command) {
+Result<ProfiledCompile> run_command_profiled(const ProfileCommand& command,
+                                             const Invocation& invocation) {
   if (!base_name(command.command.front()).starts_with("nvcc"))
-    return run_build(command, Environment::current());
-  const CompileRequest request = TRY(request_to_nvcc(command.command));
-  return run_compile(request, read_settings(request.environment), command.options);
+    return run_build(command, invocation.environment);
+  const Request request = TRY(request_to_nvcc(command.command, invocation.environment));
+  if (kind_of_program(request.program) != ProgramKind::script)
+    return run_compile(request, invocation.settings, command.options);
+  ProfileCommand through_script = command;
+  through_script.command.front() = request.program;
+  return run_build(through_script, invocation.environment);
 }
 
 }  // namespace
 
-int run_profile(ProfileCommand command) {
+int run_profile(ProfileCommand command, const Invocation& invocation) {
   if (command.command.empty() == command.logs.empty()) {
     return refuse(
         "profile needs either a command or logs, as in `cukiln profile -- nvcc -c k.cu` or `cukiln "
@@ -88,7 +93,7 @@ int run_profile(ProfileCommand command) {
   const Descriptor saved(takes_standard_output(command) ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 100)
                                                         : -1);
   if (saved) dup2(STDERR_FILENO, STDOUT_FILENO);
-  auto result = run_command_profiled(command);
+  auto result = run_command_profiled(command, invocation);
   if (saved) dup2(saved.get(), STDOUT_FILENO);
   if (!result) return refuse(result.error().message, not_found_status);
   const Exit exit = result->exit;
@@ -98,7 +103,7 @@ int run_profile(ProfileCommand command) {
   return exit.succeeded() ? status : end_as(exit);
 }
 
-int profile_as_part(CompileRequest request, const Settings& settings) {
+int profile_as_part(Request request, const Settings& settings) {
   const std::string folder = request.environment.get(gather::parts_variable);
   const auto options = ProfileOptions::decode(request.environment.get(gather::options_variable));
   auto result = run_compile(std::move(request), settings, options);

@@ -1,9 +1,10 @@
 // `cukiln profile`.
 #pragma once
 
-#include "api/compile.hpp"
+#include "engine/serve.hpp"
 #include "profile/options.hpp"
 #include "report/terminal_summary.hpp"
+#include "startup.hpp"
 
 namespace cukiln {
 
@@ -17,10 +18,10 @@ struct ProfileCommand {
   SummaryOptions summary;
 };
 
-int run_profile(ProfileCommand command);
+int run_profile(ProfileCommand command, const Invocation& invocation);
 
 // One compile beneath `cukiln profile`, which leaves its part and otherwise is that compile.
-int profile_as_part(CompileRequest request, const Settings& settings);
+int profile_as_part(Request request, const Settings& settings);
 
 // `cukiln __gather FOLDER BEGAN ENDED` prints the profile of the parts that Python has recorded.
 constexpr const char* gather_command = "__gather";

@@ -14,7 +14,7 @@ void add_table_options(Subcommand subcommand, SummaryOptions& options) {
   subcommand.flag("--full-names", options.full_names, "Do not shorten names");
 }
 
-void add_profile(CommandLine& line) {
+void add_profile(CommandLine& line, const Invocation& invocation) {
   auto& command = line.make<ProfileCommand>();
   Subcommand profile = line.add("profile", "Show where a compile's or a build's time goes",
                                 "profile --html k.html -- nvcc -c k.cu");
@@ -39,7 +39,7 @@ void add_profile(CommandLine& line) {
                "Measure the cost of tracing, with an untraced run");
   profile.runs([&] {
     command.command = line.wrapped();
-    return run_profile(command);
+    return run_profile(command, invocation);
   });
 }
 
@@ -58,8 +58,8 @@ void add_diff(CommandLine& line) {
 
 }  // namespace
 
-void add_profile_commands(CommandLine& line, Invocation& /*invocation*/) {
-  add_profile(line);
+void add_profile_commands(CommandLine& line, Invocation& invocation) {
+  add_profile(line, invocation);
   add_trace_commands(line);
   add_diff(line);
 }

@@ -1,22 +1,22 @@
 #include "real_compiler.hpp"
 
-#include "api/journal.hpp"
+#include "hook/gather/protocol.hpp"
+#include "profile/gathering.hpp"
 #include "signals.hpp"
 #include "terminal.hpp"
 #include "toolchain/locate.hpp"
 
 namespace cukiln {
 
-Result<CompileRequest> request_to_nvcc(const Words& command) {
-  Environment environment = Environment::current();
-  std::string nvcc = TRY(find_nvcc(command.front(), environment));
-  return CompileRequest{
-      std::move(nvcc), {command.begin() + 1, command.end()}, std::move(environment)};
+Result<Request> request_to_nvcc(const Words& command, const Environment& environment) {
+  return Request{TRY(find_nvcc(command.front(), environment)),
+                 {command.begin() + 1, command.end()},
+                 environment};
 }
 
-Result<Exit> run_real_compiler(const CompileRequest& request) {
+Result<Exit> run_real_compiler(const Request& request) {
   constexpr int deepest_nesting = 8;
-  Command command{{request.nvcc}, request.environment};
+  Command command{{request.program}, request.environment};
   command.arguments.insert(command.arguments.end(), request.arguments.begin(),
                            request.arguments.end());
   const int depth = parse_number<int>(request.environment.get(nesting_variable)).value_or(0);
@@ -24,28 +24,38 @@ Result<Exit> run_real_compiler(const CompileRequest& request) {
     return fail(
         "{} calls cukiln again, without end; set CUKILN_NVCC to the real nvcc, or CUKILN_TILEIRAS "
         "to the real tileiras",
-        request.nvcc);
+        request.program);
   }
   command.environment.set(nesting_variable, std::to_string(depth + 1));
   return run_in_foreground(command);
 }
 
-int finish_compile(const CompileRequest& request, const Settings& settings,
-                   const CompileReport& report, const Stopwatch& stopwatch) {
-  if (received_signal() != 0) return end_by_signal(received_signal());
-  print(report.messages);
-  const auto exit = report.outcome == Outcome::passthrough ? run_real_compiler(request) : Exit{};
-  return end_compile(request, settings, report, stopwatch, exit);
+Result<Exit> run_wrapper(const Request& request) {
+  // A script that calls cukiln itself, which finds the script again.
+  if (request.environment.find(gather::wrapper_variable)) {
+    Request plain = request;
+    plain.environment.unset(gather::wrapper_variable);
+    return run_real_compiler(plain);
+  }
+  const Descriptor library = TRY(make_memory_file(gather_library_image()));
+  Command command{request.arguments, request.environment};
+  command.arguments.insert(command.arguments.begin(), request.program);
+  command.environment.put_first("LD_PRELOAD", library.shared_path());
+  command.environment.set(gather::wrapper_variable, own_program());
+  return run_in_foreground(command);
 }
 
-int end_compile(const CompileRequest& request, const Settings& settings,
-                const CompileReport& report, const Stopwatch& stopwatch, const Result<Exit>& exit) {
-  if (!exit) {
-    complain(exit.error().message);
-    return not_found_status;
-  }
-  record_compile(request, settings, report, stopwatch.seconds(), exit->shell_status());
-  return end_as(*exit);
+Events events_at_terminal(const Request& request) {
+  return {print, [&](const Error& cause) {
+            return cause.reason == because::wrapper ? run_wrapper(request)
+                                                    : run_real_compiler(request);
+          }};
+}
+
+int end_compile(const Report& report) {
+  if (!report.exit) return refuse(report.exit.error().message, not_found_status);
+  if (received_signal() != 0 && report.exit->succeeded()) return end_by_signal(received_signal());
+  return end_as(*report.exit);
 }
 
 }  // namespace cukiln

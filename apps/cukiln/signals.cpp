@@ -1,7 +1,6 @@
 #include "signals.hpp"
 
 #include <csignal>
-#include <deque>
 
 namespace cukiln {
 namespace {
@@ -29,9 +28,8 @@ void install(int number, void (*handler)(int, siginfo_t*, void*)) {
 
 }  // namespace
 
-Cancellation& cancel_on_signals() {
-  static std::deque<Cancellation> all;
-  Cancellation& cancellation = all.emplace_back();
+const Cancellation& cancel_on_signals() {
+  static Cancellation cancellation;
   target = &cancellation;
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) install(number, handle);
   // A limit on file size then fails one write, as a full disk does.

@@ -6,7 +6,7 @@
 namespace cukiln {
 
 // From now on these signals request this new cancellation. Those that are ignored stay ignored.
-Cancellation& cancel_on_signals();
+const Cancellation& cancel_on_signals();
 // Runs a command with this process's input and output, and passes those signals on to it.
 Result<Exit> run_in_foreground(const Command& command);
 // 0 if none came.

@@ -1,8 +1,5 @@
 #include "tile_commands.hpp"
 
-#include "api/kernel/build.hpp"
-#include "api/result_key.hpp"
-#include "api/tile_tools.hpp"
 #include "base/stopwatch.hpp"
 #include "inputs.hpp"
 #include "outputs.hpp"
@@ -11,6 +8,9 @@
 #include "terminal.hpp"
 #include "tile/tileiras.hpp"
 #include "toolchain/locate.hpp"
+#include "tools/kernel/build.hpp"
+#include "tools/result_key.hpp"
+#include "tools/tileiras.hpp"
 
 namespace cukiln {
 namespace {
@@ -92,7 +92,9 @@ int print_tile_key(const TileCommand& command, const Settings& settings) {
 
 int print_result_key(const Words& command, const Settings& settings) {
   return exit_status_of([&]() -> Result<> {
-    say(TRY(result_key(TRY(request_to_nvcc(command)), settings, Cancellation())) + "\n");
+    say(TRY(result_key(TRY(request_to_nvcc(command, Environment::current())), settings,
+                       Cancellation())) +
+        "\n");
     return {};
   }());
 }
@@ -114,22 +116,13 @@ int import_kernels(const std::string& path, const Settings& settings) {
     const Bundle bundle = TRY(in_input(path, Bundle::decode(TRY(read_input(path)))));
     TRY(bundle.import_into(settings.store()));
     say(fmt::format("Imported {} kernels.\n", bundle.kernels.size()));
+    if (const std::size_t retired = bundle.count_retired(); retired > 0)
+      complain(
+          fmt::format("another release of cukiln compiled {} of them, which will be compiled "
+                      "again; export them with this release",
+                      retired));
     return {};
   }());
-}
-
-int launch_tileiras(const std::string& name, const Words& arguments) {
-  const Stopwatch stopwatch;
-  const Environment environment = Environment::current();
-  const Settings settings = read_settings(environment);
-  const auto tileiras = contains(name, "/") && !is_cukiln(name) ? name : find_tileiras(environment);
-  if (!tileiras) {
-    complain(tileiras.error().message);
-    return not_found_status;
-  }
-  const CompileRequest request{*tileiras, arguments, environment};
-  return finish_compile(request, settings,
-                        stand_in_for_tileiras(request, settings, cancel_on_signals()), stopwatch);
 }
 
 }  // namespace cukiln

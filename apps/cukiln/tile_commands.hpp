@@ -1,7 +1,7 @@
 // `cukiln tile`, `cukiln key`, `cukiln export`, `cukiln import`, and standing in for tileiras.
 #pragma once
 
-#include "api/settings.hpp"
+#include "settings/settings.hpp"
 
 namespace cukiln {
 
@@ -21,8 +21,5 @@ int print_tile_key(const TileCommand& command, const Settings& settings);
 int print_result_key(const Words& command, const Settings& settings);
 int export_kernels(const std::string& path, const Words& keys, const Settings& settings);
 int import_kernels(const std::string& path, const Settings& settings);
-
-// `name` is a path, or just "tileiras".
-int launch_tileiras(const std::string& name, const Words& arguments);
 
 }  // namespace cukiln

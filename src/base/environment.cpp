@@ -7,13 +7,16 @@
 namespace cukiln {
 
 Environment Environment::current() {
+  Words assignments;
+  for (char** entry = environ; *entry != nullptr; ++entry) assignments.emplace_back(*entry);
+  return from(assignments);
+}
+
+Environment Environment::from(const Words& assignments) {
   Environment result;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const std::size_t equals = text.find('=');
-    if (equals != std::string_view::npos) {
+  for (const std::string_view text : assignments) {
+    if (const std::size_t equals = text.find('='); equals != std::string_view::npos)
       result.variables_.emplace(text.substr(0, equals), text.substr(equals + 1));
-    }
   }
   return result;
 }

@@ -15,6 +15,8 @@ class Environment {
   using Variables = std::map<std::string, std::string, std::less<>>;
 
   static Environment current();
+  // The inverse of assignments().
+  static Environment from(const Words& assignments);
 
   [[nodiscard]] std::optional<std::string> find(std::string_view name) const;
   // "" if the variable is not set.

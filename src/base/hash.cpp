@@ -5,10 +5,12 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "base/identity.hpp"
+
 namespace cukiln {
 namespace {
 
-// Raise this when the same key would come to mean something else.
+// The first field of every key, in version 1 of the stored formats.
 constexpr std::uint64_t key_generation = 1;
 
 }  // namespace
@@ -32,7 +34,10 @@ std::optional<Digest> digest_of_file(int descriptor) {
   return Digest{{hash.high64, hash.low64}};
 }
 
-KeyBuilder::KeyBuilder(std::string_view purpose) { add(key_generation).add(purpose); }
+KeyBuilder::KeyBuilder(std::string_view purpose, KeyLife life) {
+  add(key_generation).add(purpose);
+  if (life == KeyLife::this_release) add(own_identity());
+}
 
 KeyBuilder& KeyBuilder::add(std::string_view field) { return add(digest_of(field)); }
 

@@ -24,11 +24,16 @@ Digest digest_of(std::string_view data);
 // The same for what is left to read from a descriptor, in fixed memory.
 std::optional<Digest> digest_of_file(int descriptor);
 
+enum class KeyLife : bool {
+  this_release,  // It holds cukiln's identity, so no other release finds what is stored under it.
+  lasting,       // For names that users keep, and keys that are derived from another.
+};
+
 // Derives a key from a sequence of fields. Different sequences give different keys, however their
 // text is divided, and so do different purposes.
 class KeyBuilder {
  public:
-  explicit KeyBuilder(std::string_view purpose);
+  explicit KeyBuilder(std::string_view purpose, KeyLife life = KeyLife::this_release);
 
   KeyBuilder& add(std::string_view field);
   KeyBuilder& add(const Digest& field);

@@ -159,6 +159,11 @@ Error replace_process(const Command& command) {
   return fail_system("run", name).value();
 }
 
+bool is_suspended(pid_t process) {
+  const std::string status = read_file(fmt::format("/proc/{}/status", process)).value_or("");
+  return contains(status, "\nState:\tT") || contains(status, "\nState:\tt");
+}
+
 std::string own_program() { return real_path("/proc/self/exe"); }
 
 }  // namespace cukiln

@@ -29,17 +29,6 @@ struct SpawnOptions {
   int signal_when_orphaned = 0;
 };
 
-struct Messages {
-  std::string out;
-  std::string err;
-
-  [[nodiscard]] bool empty() const { return out.empty() && err.empty(); }
-  void append(const Messages& more) {
-    out += more.out;
-    err += more.err;
-  }
-};
-
 struct Exit {
   int status = 0;
   int signal = 0;
@@ -66,6 +55,9 @@ Result<Finished> run_captured(const Command& command, const Cancellation& cancel
 
 // Becomes the command, and returns only if that fails.
 Error replace_process(const Command& command);
+
+// As by Ctrl-Z or a debugger.
+bool is_suspended(pid_t process);
 
 // The path of the running program, with links resolved.
 std::string own_program();

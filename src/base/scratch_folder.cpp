@@ -20,9 +20,11 @@ Result<std::unique_ptr<ScratchFolder>> ScratchFolder::create(const Environment& 
   const std::string path = resolved + "/cukiln-" + random_name();
 
   const Descriptor nothing = TRY(open_file("/dev/null", O_WRONLY));
+  Environment for_janitor;
+  for_janitor.set("PATH", "/usr/bin:/bin:" + environment.get("PATH"));
   Pipe lifeline = TRY(make_pipe());
   const pid_t janitor = TRY(
-      spawn({{"/bin/sh", "-c", janitor_script, "cukiln-janitor", path}, environment, "/"},
+      spawn({{"/bin/sh", "-c", janitor_script, "cukiln-janitor", path}, for_janitor, "/"},
             {.descriptors = {{lifeline.reader.get(), 0}, {nothing.get(), 1}, {nothing.get(), 2}},
              .own_session = true}));
   auto folder = std::make_unique<ScratchFolder>(path, janitor, std::move(lifeline.writer));

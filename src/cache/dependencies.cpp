@@ -117,20 +117,8 @@ Digest variable_digest(const Environment& environment, std::string_view name) {
   return value ? digest_of(*value) : Digest{};
 }
 
-Digest environment_digest(const Environment& environment) {
-  KeyBuilder builder("environment");
-  for (const auto& [name, value] : environment.variables()) {
-    // Shells and make change these between equal commands.
-    if (!is_one_of(name, {"_", "SHLVL", "OLDPWD", "MAKEFLAGS", "MFLAGS", "MAKELEVEL"}) &&
-        !name.starts_with("CUKILN_")) {
-      builder.add(name).add(value);
-    }
-  }
-  return builder.key();
-}
-
 Digest listing_digest(const std::string& folder) {
-  return KeyBuilder("listing").add(list_folder(folder)).key();
+  return KeyBuilder("listing", KeyLife::lasting).add(list_folder(folder)).key();
 }
 
 void Dependencies::merge(const Dependencies& other) {
@@ -159,7 +147,7 @@ void Dependencies::settle() {
     // A reused stage may have seen an earlier folder at this path.
     if (struct stat now{}; kept.kind == Fact::Kind::folder && kept.stamp != fact.stamp &&
                            stat(kept.subject.c_str(), &now) == 0)
-      kept.stamp = {hook::stamp_of(now).device, hook::stamp_of(now).inode};
+      kept.stamp = folder_stamp(hook::stamp_of(now));
     kept.names.insert(kept.names.end(), fact.names.begin(), fact.names.end());
   }
   for (Fact& fact : joined) {
@@ -188,10 +176,6 @@ std::optional<std::string> Dependencies::find_change(const Environment& environm
     if (fact.kind == Fact::Kind::variable) {
       if (variable_digest(environment, fact.subject) != fact.content) {
         return fmt::format("the variable {} changed", fact.subject);
-      }
-    } else if (fact.kind == Fact::Kind::whole_environment) {
-      if (environment_digest(environment) != fact.content) {
-        return "the environment changed, and one of the tools is a script that may read any of it";
       }
     } else {
       const auto status = statuses.of(fact.subject);

@@ -20,7 +20,6 @@ struct Fact {
   // Stored by number.
   enum class Kind : std::uint8_t {
     variable = 0,
-    whole_environment = 1,  // A script ran, and what it reads of the environment cannot be seen.
     file = 2,
     large_file = 3,  // Known by its stamp alone, as compilers and libraries are.
     folder = 4,
@@ -36,6 +35,8 @@ struct Fact {
   Digest content{};
   Words names{};
 };
+
+inline Stamp folder_stamp(const Stamp& whole) { return {whole.device, whole.inode}; }
 
 // gcc takes two include folders for one if they have one inode, and two files under `#pragma once`
 // if they have one content and one second of writing. So it matters which paths have equal
@@ -83,7 +84,6 @@ class Dependencies {
 };
 
 Digest variable_digest(const Environment& environment, std::string_view name);
-Digest environment_digest(const Environment& environment);
 Digest listing_digest(const std::string& folder);
 
 }  // namespace cukiln

@@ -1,6 +1,5 @@
 #include "cache/recording.hpp"
 
-#include <elf.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,6 +7,7 @@
 #include <set>
 
 #include "base/file.hpp"
+#include "toolchain/program_kind.hpp"
 
 namespace cukiln {
 namespace {
@@ -37,41 +37,6 @@ bool is_link(const std::string& path) {
   return lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
 }
 
-enum class ProgramKind { dynamic, script, opaque };
-
-// Packages put `exec /path/tool "$@"` on PATH. Such a script reads no variable, and the program
-// that it starts is watched like any other.
-bool only_forwards(std::string_view script) {
-  constexpr std::string_view head = "#!/bin/sh\nexec /";
-  constexpr std::string_view tail = " \"$@\"\n";
-  if (!script.starts_with(head)) return false;
-  script.remove_prefix(head.size());
-  if (!script.ends_with(tail)) return false;
-  script.remove_suffix(tail.size());
-  return std::all_of(script.begin(), script.end(), [](char c) {
-    return is_name_character(c) || std::string_view("/.+-").find(c) != std::string_view::npos;
-  });
-}
-
-ProgramKind kind_of_program(const std::string& path) {
-  std::string start(4096, '\0');
-  const auto file = open_file(path, O_RDONLY);
-  const ssize_t size = file ? read(file->get(), start.data(), start.size()) : 0;
-  if (size < 2) return ProgramKind::opaque;
-  if (std::cmp_less(size, start.size()) && only_forwards(std::string_view(start).substr(0, size)))
-    return ProgramKind::dynamic;
-  if (start.starts_with("#!")) return ProgramKind::script;
-  const auto header = Decoder(start).get<Elf64_Ehdr>();
-  if (!start.starts_with(ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64)
-    return ProgramKind::opaque;
-  Decoder segments(start);
-  segments.take(header.e_phoff);
-  for (unsigned i = 0; i < header.e_phnum; ++i) {
-    if (segments.get<Elf64_Phdr>().p_type == PT_INTERP) return ProgramKind::dynamic;
-  }
-  return ProgramKind::opaque;
-}
-
 class FactFinder {
  public:
   explicit FactFinder(Dependencies& dependencies) : dependencies_(dependencies) {}
@@ -80,7 +45,7 @@ class FactFinder {
     if (seen.mode == 0) return add_absent(path);
     if (!S_ISDIR(seen.mode)) return add_file(path, seen);
     if (seen.event != Event::listed)
-      return dependencies_.add({Fact::Kind::folder, path, {seen.stamp.device, seen.stamp.inode}});
+      return dependencies_.add({Fact::Kind::folder, path, folder_stamp(seen.stamp)});
     dependencies_.add({Fact::Kind::listing, path, {}, listing_digest(path)});
   }
 
@@ -137,11 +102,10 @@ void add_variable(std::string_view text, const RecordScope& scope, Recording& re
   }
 }
 
-void add_program(const std::string& path, const RecordScope& scope, Dependencies& dependencies) {
+void add_program(const std::string& path, Dependencies& dependencies) {
   const ProgramKind kind = kind_of_program(path);
   if (kind == ProgramKind::script) {
-    dependencies.add(
-        {Fact::Kind::whole_environment, "", {}, environment_digest(scope.environment)});
+    dependencies.mark_unrepeatable(path + " is a script, whose work may depend on anything");
   } else if (kind == ProgramKind::opaque) {
     dependencies.mark_unrepeatable(path + " is statically linked, so what it reads cannot be seen");
   }
@@ -159,7 +123,7 @@ Recording read_record(std::string_view record, const RecordScope& scope) {
   Dependencies& dependencies = recording.dependencies;
   FactFinder finder(dependencies);
   std::map<std::pair<Event, std::string>, Stamp> seen;
-  bool started = false;
+  bool started = scope.is_continuation;
   Decoder decoder(record);
   while (decoder.has_more()) {
     const auto header = decoder.get<Record>();
@@ -168,24 +132,27 @@ Recording read_record(std::string_view record, const RecordScope& scope) {
     if (header.event == Event::read_variable) {
       add_variable(text, scope, recording);
     } else if (header.event == Event::read_clock) {
-      if (scope.clock_matters)
-        dependencies.mark_unrepeatable("the source uses the date or the time");
+      recording.read_the_clock = true;
+    } else if (header.event == Event::saw_name) {
+      recording.names_seen.push_back(text);
     } else if (header.event == Event::escaped) {
       dependencies.mark_unrepeatable(text);
     } else if (text.starts_with(scope.private_folder) ||
                (scope.relative_paths_are_private && !text.starts_with('/'))) {
       if (header.event == Event::looked_at && header.mode == 0)
         recording.private_misses.push_back(text);
-      if (header.event == Event::wrote) recording.private_writes.push_back(text);
+      if (header.event == Event::wrote || header.event == Event::appended)
+        recording.private_writes.push_back(text);
     } else if (is_pseudo_file(text)) {
       continue;
     } else if (header.event == Event::wrote) {
       recording.foreign_writes.push_back(text);
+    } else if (header.event == Event::appended) {
+      dependencies.mark_unrepeatable("a tool adds to " + text);
     } else if (const auto [earlier, is_new] = seen.try_emplace({header.event, text}, header.stamp);
                is_new) {
       finder.add(text, header);
-      if (header.event == Event::executed && S_ISREG(header.mode))
-        add_program(text, scope, dependencies);
+      if (header.event == Event::executed && S_ISREG(header.mode)) add_program(text, dependencies);
     } else if (S_ISREG(header.mode) && earlier->second != header.stamp) {
       dependencies.mark_unrepeatable(text + " changed during the compile");
     }

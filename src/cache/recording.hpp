@@ -13,14 +13,16 @@ struct RecordScope {
   const Environment& environment;  // The user's, which later lookups will be checked against.
   std::string private_folder;      // Files here are the key's business, not dependencies.
   bool relative_paths_are_private = false;
-  bool clock_matters = false;
+  bool is_continuation = false;  // The tool's start is in another record.
 };
 
 struct Recording {
   Dependencies dependencies;
   Words foreign_writes;  // Outside the private folder.
   Words private_writes;
-  Words private_misses;                   // Looked for in the private folder, and not found.
+  Words private_misses;  // Looked for in the private folder, and not found.
+  bool read_the_clock = false;
+  Words names_seen;
   Environment::Variables variables_read;  // As the tool saw them: "NAME=value" or "NAME", by name.
 };
 

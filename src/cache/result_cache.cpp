@@ -9,13 +9,16 @@ constexpr std::size_t most_variants = 8;
 
 // The keys of a request's variants, newest first.
 std::vector<Digest> read_variants(const Store& store, const Digest& key) {
-  const std::string bytes = store.get(KeyBuilder("variants").add(key).key()).value_or("");
+  const std::string bytes =
+      store.get(KeyBuilder("variants", KeyLife::lasting).add(key).key()).value_or("");
   std::vector<Digest> variants;
   for (Decoder decoder(bytes); decoder.has_more();) variants.push_back(decoder.get<Digest>());
   return variants;
 }
 
-Digest products_key(const Digest& variant) { return KeyBuilder("products").add(variant).key(); }
+Digest products_key(const Digest& variant) {
+  return KeyBuilder("products", KeyLife::lasting).add(variant).key();
+}
 
 std::string encode_products(const Products& products) {
   Encoder encoder;
@@ -55,7 +58,7 @@ Result<ProducedFile> read_produced_file(const std::string& path, std::string nam
 }
 
 Result<Products> ResultCache::find(const Digest& key) const {
-  std::string first_reason;
+  Result<Products> miss = decline(because::new_command);
   for (const Digest& variant : read_variants(store_, key)) {
     const auto bytes = store_.get(variant);
     auto dependencies = bytes ? Dependencies::decode(*bytes) : std::nullopt;
@@ -66,17 +69,21 @@ Result<Products> ResultCache::find(const Digest& key) const {
         return std::move(*products);
       }
     }
-    if (first_reason.empty()) first_reason = change.value_or("its entry was evicted or damaged");
+    if (miss.error().reason == because::new_command) {
+      miss = change ? decline(because::changed_input, "{}", *change)
+                    : decline(because::evicted, "its entry was evicted or damaged");
+    }
   }
-  return fail("{}", first_reason);
+  return miss;
 }
 
 Result<> ResultCache::save(const Digest& key, const Products& products) const {
   Dependencies dependencies = products.dependencies;
   dependencies.settle();
-  if (const auto& reason = dependencies.unrepeatable()) return fail("{}", *reason);
+  if (const auto& reason = dependencies.unrepeatable())
+    return decline(because::unrepeatable, "{}", *reason);
   const std::string facts = dependencies.encode();
-  const Digest variant = KeyBuilder("variant").add(key).add(facts).key();
+  const Digest variant = KeyBuilder("variant", KeyLife::lasting).add(key).add(facts).key();
   TRY(store_.put(products_key(variant), encode_products(products)));
   TRY(store_.put(variant, facts));
 
@@ -86,7 +93,7 @@ Result<> ResultCache::save(const Digest& key, const Products& products) const {
   variants.resize(std::min(variants.size(), most_variants));
   Encoder encoder;
   for (const Digest& kept : variants) encoder.put(kept);
-  return store_.put(KeyBuilder("variants").add(key).key(), encoder.bytes());
+  return store_.put(KeyBuilder("variants", KeyLife::lasting).add(key).key(), encoder.bytes());
 }
 
 Result<Products> ResultCache::find_or_make(const Digest& key, const Cancellation& cancellation,

@@ -37,7 +37,7 @@ class ResultCache {
   ResultCache(const Store& store, const Environment& environment)
       : store_(store), environment_(environment) {}
 
-  // On a miss, the error says what changed since the newest variant; it is empty if there is none.
+  // On a miss, the error says what changed since the newest variant.
   [[nodiscard]] Result<Products> find(const Digest& key) const;
   Result<> save(const Digest& key, const Products& products) const;
 

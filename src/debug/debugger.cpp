@@ -45,25 +45,21 @@ Result<std::string> install_debugger_script(const std::string& store_folder,
   TRY(check_store_is_named(store_folder));
   // A line that only device code has is unknown until its module loads.
   const std::string commands = "set breakpoint pending on\n" + skip_commands(options);
-  const std::array<std::pair<std::string_view, std::string_view>, 5> modules{
-      {{"extension", gdb_extension()},
-       {"focus", gdb_focus()},
-       {"frames", gdb_frames()},
-       {"hooks", gdb_hooks()},
-       {"notation", gdb_notation()}}};
-  KeyBuilder key("gdb");
-  for (const auto& [name, text] : modules) key.add(text);
-  const std::string folder = fmt::format("{}/gdb/{}", store_folder, key.add(commands).key().hex());
+  const std::string folder =
+      TRY(unpack_files(store_folder + "/gdb", {{"_cukiln_gdb/extension.py", gdb_extension()},
+                                               {"_cukiln_gdb/focus.py", gdb_focus()},
+                                               {"_cukiln_gdb/frames.py", gdb_frames()},
+                                               {"_cukiln_gdb/hooks.py", gdb_hooks()},
+                                               {"_cukiln_gdb/notation.py", gdb_notation()}}));
   // Python comes last, since a cuda-gdb without it stops there.
   const std::string script = fmt::format(
       "{}python import sys; sys.path.append({}); from _cukiln_gdb.extension import register; "
       "register()\n",
       commands, to_text(folder));
-  TRY(make_folders(folder + "/_cukiln_gdb"));
-  for (const auto& [name, text] : modules)
-    TRY(ensure_file(fmt::format("{}/_cukiln_gdb/{}.py", folder, name), text));
-  TRY(ensure_file(folder + "/start.gdb", script));
-  return folder + "/start.gdb";
+  const std::string path =
+      fmt::format("{}/start-{}.gdb", folder, digest_of(script).hex().substr(0, 16));
+  TRY(ensure_file(path, script));
+  return path;
 }
 
 }  // namespace cukiln

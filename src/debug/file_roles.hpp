@@ -3,22 +3,11 @@
 
 #include <functional>
 
-#include "base/hash.hpp"
+#include "settings/debug_options.hpp"
 
 namespace cukiln {
 
 enum class FileRole : std::uint8_t { own, library, plumbing };
-
-struct StepOptions {
-  Words step_into;  // Patterns, as are the next two.
-  Words libraries;
-  Words plumbing;
-  bool step_into_all = false;
-
-  void add_to(KeyBuilder& key) const {
-    key.add(step_into).add(libraries).add(plumbing).add(step_into_all ? "all" : "");
-  }
-};
 
 const Words& default_plumbing_files();
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "base/cancellation.hpp"
-#include "debug/options.hpp"
+#include "settings/debug_options.hpp"
 
 namespace cukiln {
 

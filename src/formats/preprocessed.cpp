@@ -15,76 +15,27 @@ std::optional<LineMarker> parse_line_marker(std::string_view line) {
   return LineMarker{*number, line.substr(2, close - 2), line.substr(close + 1)};
 }
 
+bool LineWalker::next() {
+  if (rest_.empty()) return false;
+  if (!marker_) ++number_;
+  text_ = take_line(rest_);
+  marker_ = parse_line_marker(text_);
+  if (!marker_) return true;
+  number_ = marker_->line;
+  if (!marker_->file.empty()) file_ = marker_->file;
+  if (main_file_.empty()) main_file_ = file_;
+  if (marker_->enters()) ++depth_;
+  if (marker_->returns() && depth_ > 0) --depth_;
+  return true;
+}
+
 std::size_t end_of_runtime_header(std::string_view text) {
-  int depth = 0;
-  for (std::string_view rest = text; !rest.empty();) {
-    const auto marker = parse_line_marker(take_line(rest));
-    if (!marker) continue;
-    if (marker->enters() && (depth > 0 || marker->file.ends_with("/cuda_runtime.h"))) ++depth;
-    if (marker->returns() && depth > 0 && --depth == 0) return text.size() - rest.size();
+  unsigned its_depth = 0;
+  for (LineWalker lines(text); lines.next();) {
+    if (lines.depth() < its_depth) return lines.end_offset();
+    if (its_depth == 0 && lines.file().ends_with("/cuda_runtime.h")) its_depth = lines.depth();
   }
   return 0;
-}
-
-Result<SplitSource> split_preprocessed(std::string_view text) {
-  std::string_view rest = text;
-  const auto first = parse_line_marker(take_line(rest));
-  if (!first || first->file.empty()) return fail("the preprocessor wrote no line markers");
-  SplitSource split{fmt::format("# {} \"{}\"\n", first->line, neutral_source), {}, first->file};
-  split.prefix.reserve(text.size());
-
-  std::size_t prefix_size = 0;
-  int depth = 0;
-  bool in_main_file = true;
-  unsigned main_line = 1;
-  while (!rest.empty()) {
-    const std::string_view from_here = rest;
-    const std::string_view line = take_line(rest);
-    const auto marker = parse_line_marker(line);
-    if (marker) {
-      depth += static_cast<int>(marker->enters()) - static_cast<int>(marker->returns());
-      in_main_file = depth == 0 && marker->file == split.main_file;
-    }
-    if (!in_main_file) {
-      // Code after a #line directive in the main file is the main file's too.
-      if (depth == 0 && !marker && !trim(line).empty()) break;
-      split.prefix.append(line).push_back('\n');
-    } else if (marker) {
-      if (marker->returns() || prefix_size == 0) {
-        prefix_size = split.prefix.size();
-        split.tail = from_here;
-      }
-      split.prefix += fmt::format("# 1 \"{}\"{}\n", neutral_source, marker->flags);
-      main_line = marker->line;
-    } else {
-      if (line.starts_with("#pragma")) {
-        split.prefix += fmt::format("# {} \"{}\"\n{}\n", main_line, neutral_source, line);
-      } else if (!trim(line).empty()) {
-        break;
-      }
-      ++main_line;
-    }
-  }
-  if (prefix_size == 0) return fail("the source has no header prefix");
-  split.prefix.resize(prefix_size);
-  return split;
-}
-
-std::string located_lines(std::string_view text) {
-  std::string result;
-  LineMarker place;
-  while (!text.empty()) {
-    const std::string_view line = take_line(text);
-    if (const auto marker = parse_line_marker(line)) {
-      place = *marker;
-      continue;
-    }
-    if (!trim(line).empty()) {
-      result += fmt::format("{}:{}:{}:{}\n", place.file, place.line, place.is_system(), line);
-    }
-    ++place.line;
-  }
-  return result;
 }
 
 }  // namespace cukiln

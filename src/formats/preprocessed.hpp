@@ -1,4 +1,4 @@
-// Preprocessor output: its line markers, and its division into headers and the user's own code.
+// Preprocessor output, and where each of its lines comes from.
 #pragma once
 
 #include <optional>
@@ -23,25 +23,37 @@ struct LineMarker {
 
 std::optional<LineMarker> parse_line_marker(std::string_view line);
 
-// After the header that nvcc includes before all others; 0 if that is not to be seen.
-std::size_t end_of_runtime_header(std::string_view text);
+class LineWalker {
+ public:
+  explicit LineWalker(std::string_view text) : whole_(text), rest_(text) {}
 
-// The name that a split prefix gives to the main file.
-constexpr std::string_view neutral_source = "cukiln_neutral_source.cu";
+  // Moves to the next line. False at the end.
+  bool next();
 
-struct SplitSource {
-  // Up to the end of the last header that precedes the main file's first code. It is the same
-  // text whatever the main file's name, comments and blank lines are.
-  std::string prefix;
-  // The rest, unchanged. It starts with the marker that returns to the main file.
-  std::string_view tail;
-  std::string_view main_file;
+  [[nodiscard]] std::string_view text() const { return text_; }
+  [[nodiscard]] std::size_t offset() const { return text_.data() - whole_.data(); }
+  [[nodiscard]] std::size_t end_offset() const { return whole_.size() - rest_.size(); }
+  // If this line is one.
+  [[nodiscard]] const std::optional<LineMarker>& marker() const { return marker_; }
+  // For a marker, these three are of the line that follows it.
+  [[nodiscard]] std::string_view file() const { return file_; }
+  [[nodiscard]] unsigned number() const { return number_; }
+  [[nodiscard]] unsigned depth() const { return depth_; }
+  // What the first marker names.
+  [[nodiscard]] std::string_view main_file() const { return main_file_; }
+
+ private:
+  std::string_view whole_;
+  std::string_view rest_;
+  std::string_view text_;
+  std::optional<LineMarker> marker_;
+  std::string_view file_;
+  std::string_view main_file_;
+  unsigned number_ = 0;
+  unsigned depth_ = 0;
 };
 
-Result<SplitSource> split_preprocessed(std::string_view text);
-
-// Each non-blank line after its file, line number and system flag: all that a front end takes from
-// the text, free of how the preprocessor chose between blank lines and markers.
-std::string located_lines(std::string_view text);
+// After the header that nvcc includes before all others; 0 if that is not to be seen.
+std::size_t end_of_runtime_header(std::string_view text);
 
 }  // namespace cukiln

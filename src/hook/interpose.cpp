@@ -14,6 +14,7 @@
 #include <cstdarg>
 #include <cstring>
 #include <ctime>
+#include <string_view>
 
 #include "hook/runtime.hpp"
 
@@ -36,12 +37,28 @@ bool has_name_of(const char* variable, const char* path) {
   return value != nullptr && path != nullptr && std::strcmp(basename(value), basename(path)) == 0;
 }
 
+// The preprocessor's has its source in place of another file, and works in the user's folder.
+bool is_front_end_snapshot() {
+  return is_snapshot() && find_variable(replaced_variable) == nullptr;
+}
+
 // CUDA 13.5 opens its input by an absolute path, in a folder that only getcwd knows.
 const char* without_neutral_folder(const char* path) {
   const std::size_t size = std::strlen(neutral_folder);
   const bool is_inside =
       path != nullptr && std::strncmp(path, neutral_folder, size) == 0 && path[size] == '/';
-  return is_inside && is_snapshot() ? path + size + 1 : path;
+  return is_inside && is_front_end_snapshot() ? path + size + 1 : path;
+}
+
+// Work that may be thrown away must leave nothing behind.
+void check_confinement(const char* path) {
+  const char* folder = find_variable(confined_variable);
+  if (folder == nullptr || path == nullptr) return;
+  const std::string_view name = path;
+  const bool is_inside = *folder == '.' ? !name.starts_with('/') : name.starts_with(folder);
+  if ((!is_inside || name.find("../") != std::string_view::npos) && name != "/dev/null" &&
+      !name.starts_with("/proc/"))
+    _exit(confined_status);
 }
 
 // Everything that precedes an open. Returns the path to open.
@@ -64,10 +81,13 @@ const char* prepare_open(int folder, const char* path, int flags) {
     note_time(gate_passed_slot);
     close(gate);
   }
-  // A file that is only appended to is some wrapper's log, not a product of the compile.
-  if ((flags & O_APPEND) == 0) {
-    record((flags & O_ACCMODE) == O_RDONLY ? Event::looked_at : Event::wrote, path, folder);
-  }
+  if (path != nullptr && std::strcmp(path, pause_file) == 0 && is_snapshot()) pause_preprocessor();
+  const bool writes = (flags & O_ACCMODE) != O_RDONLY;
+  if (writes) check_confinement(path);
+  record(!writes                   ? Event::looked_at
+         : (flags & O_APPEND) != 0 ? Event::appended
+                                   : Event::wrote,
+         path, folder);
   return path;
 }
 
@@ -85,7 +105,7 @@ FILE* open_stream(const char* path, const char* mode) {
   if (is_snapshot() && std::strcmp(path, neutral_input) == 0) return open_snapshot_input();
   if (FILE* paced = has_name_of(paced_variable, path) ? open_paced_input(path) : nullptr)
     return paced;
-  const bool writes = *mode == 'w' || std::strchr(mode, '+') != nullptr;
+  const bool writes = *mode != 'r' || std::strchr(mode, '+') != nullptr;
   const int flags = (writes ? O_WRONLY : O_RDONLY) | (*mode == 'a' ? O_APPEND : 0);
   static auto* const real = next_definition<FILE*(const char*, const char*)>("fopen");
   return real(prepare_open(AT_FDCWD, path, flags), mode);
@@ -234,7 +254,7 @@ STAND_IN(int, isatty, (int descriptor)) {
 }
 
 STAND_IN(char*, getcwd, (char* buffer, size_t size)) {
-  if (is_snapshot() && buffer != nullptr && size > std::strlen(neutral_folder)) {
+  if (is_front_end_snapshot() && buffer != nullptr && size > std::strlen(neutral_folder)) {
     return static_cast<char*>(std::memcpy(buffer, neutral_folder, std::strlen(neutral_folder) + 1));
   }
   return next_definition<char*(char*, size_t)>("getcwd")(buffer, size);

@@ -13,6 +13,7 @@ namespace cukiln::hook {
 namespace {
 
 constexpr std::uint64_t page_present = std::uint64_t{1} << 63U;
+constexpr std::uint64_t page_swapped = std::uint64_t{1} << 62U;
 constexpr std::uint64_t page_exclusive = std::uint64_t{1} << 56U;
 constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, from Linux 5.14.
 
@@ -39,9 +40,11 @@ void find_regions() {
   static std::array<char, 1U << 18U> maps;
   const int file = open_directly("/proc/self/maps", O_RDONLY);
   std::size_t size = 0;
+  region_count = 0;
   for (ssize_t count = 0; (count = read(file, &maps[size], maps.size() - 1 - size)) > 0;)
     size += count;
   close(file);
+  maps[size] = '\0';
   for (char *line = maps.data(), *end = nullptr; (end = std::strchr(line, '\n')) != nullptr;
        line = end + 1) {
     *end = '\0';
@@ -66,7 +69,8 @@ void for_each_run(const Test& wanted, const Use& use) {
       const std::size_t slot = (address - regions[i].begin) / page % entries.size();
       const auto offset = static_cast<off_t>(address / page * sizeof entries[0]);
       if (slot == 0 && pread(file, entries.data(), sizeof entries, offset) != sizeof entries) break;
-      if ((entries[slot] & page_present) == 0 || !wanted(address, entries[slot])) continue;
+      if ((entries[slot] & (page_present | page_swapped)) == 0 || !wanted(address, entries[slot]))
+        continue;
       if (run.end != address) {
         if (run.end != 0) use(run);
         run.begin = address;
@@ -79,6 +83,23 @@ void for_each_run(const Test& wanted, const Use& use) {
 }
 
 }  // namespace
+
+Places find_in_memory(std::string_view text) {
+  find_regions();
+  Places places{};
+  std::size_t found = 0;
+  for_each_run([](std::uintptr_t, std::uint64_t) { return true; },
+               [&](Range run) {
+                 char* const end = static_cast<char*>(as_pointer(run.end));
+                 for (char* at = static_cast<char*>(as_pointer(run.begin)); found < places.size();
+                      ++at) {
+                   at = static_cast<char*>(memmem(at, end - at, text.data(), text.size()));
+                   if (at == nullptr) break;
+                   places[found++] = at;
+                 }
+               });
+  return places;
+}
 
 void release_empty_pages() {
   find_regions();

@@ -1,7 +1,14 @@
-// A snapshot's memory: making it smaller, and making its children faster.
+// A snapshot's memory: searching it, making it smaller, and making its children faster.
 #pragma once
 
+#include <array>
+#include <string_view>
+
 namespace cukiln::hook {
+
+// Where some text stands in the program's heap. Any places past the last that fits are left out.
+using Places = std::array<char*, 16>;
+Places find_in_memory(std::string_view text);
 
 // Gives back pages that hold only zeros, which huge pages brought in and nothing used.
 void release_empty_pages();

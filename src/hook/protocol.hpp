@@ -27,7 +27,14 @@ constexpr const char* flushing_variable =
 constexpr const char* cheap_times_variable = "CUKILN_HOOK_CHEAP_TIMES";
 constexpr const char* tool_variable = "CUKILN_HOOK_TOOL";  // End with the parent.
 constexpr const char* idle_variable = "CUKILN_HOOK_IDLE";  // Be a snapshot, idle this many seconds.
+constexpr const char* resident_variable = "CUKILN_HOOK_RESIDENT";  // If the program has this name.
+constexpr const char* unseen_variable = "CUKILN_HOOK_UNSEEN";  // Names to look for in its memory.
+// A tool that would write a file outside this folder ends instead. ".": outside its own folder.
+constexpr const char* confined_variable = "CUKILN_HOOK_CONFINED";
 constexpr const char* store_variable = "CUKILN_HOOK_STORE";  // A snapshot leaves with this folder.
+
+constexpr int lost_record_status = 97;
+constexpr int confined_status = 98;
 
 // The pace log is an array of monotonic nanoseconds, or 0 for what has not happened.
 constexpr std::size_t gate_reached_slot = 0;
@@ -59,9 +66,11 @@ enum class Event : std::uint32_t {
   executed,
   listed,
   wrote,
+  appended,
   read_variable,  // The text is "NAME=value", or "NAME" if it is not set.
   read_clock,
-  escaped,  // Something happened that cannot be followed; the text says what.
+  saw_name,  // One of unseen_variable's.
+  escaped,   // Something happened that cannot be followed; the text says what.
 };
 
 // Followed by `text_size` bytes: a path, unless the event says otherwise.
@@ -80,16 +89,27 @@ constexpr int record_descriptor = 5;
 
 // The names that a snapshot knows its files by, whatever the user's are.
 constexpr const char* neutral_folder = "/cukiln_neutral_folder";
-constexpr const char* neutral_input =
-    "cukiln_neutral_input.ii";  // On disk it holds the tail alone.
+constexpr const char* neutral_input = "cukiln_neutral_input.ii";
 constexpr const char* neutral_module_id = "cukiln_neutral.module_id";
+
+// A front end warns of what is unused only in the file that its first line marker names. That name
+// is this one, drawn out with underscores, and each child writes its source's name over it.
+constexpr const char* main_file_room = "cukiln_neutral_main_file";
+constexpr std::size_t main_file_room_size = 1000;
+
+// gcc reads its source whole. So the preprocessor's ends with a search for this file, at which it
+// becomes a snapshot, and then with a long line that each child writes its tail over.
+constexpr const char* pause_file = "/cukiln_neutral_pause";
+constexpr const char* tail_room = "#error cukiln_neutral_room";
 
 // A standby is a child that is forked, and has copied its pages, before the next request comes.
 enum class Request : char { compile, describe, stand_by };
 
-// Sent with a request to compile: the folder to work in, output, error and the record. The snapshot
-// adds the connection when it hands a request to its standby.
-using CompileDescriptors = std::array<int, 5>;
+// Sent with a request to compile: the folder to work in, output, error, the record, and a file that
+// has the source's name, a zero and the tail. The snapshot adds the connection when it hands a
+// request to its standby.
+using CompileDescriptors = std::array<int, 6>;
+constexpr CompileDescriptors no_descriptors{-1, -1, -1, -1, -1, -1};
 
 // Sends the descriptors up to the first -1.
 inline bool send_request(int connection, Request request, const CompileDescriptors& descriptors) {
@@ -113,6 +133,7 @@ inline bool send_request(int connection, Request request, const CompileDescripto
 struct CompileReply {
   std::int64_t status = 0;
   std::int64_t cpu_nanoseconds = 0;
+  std::uint64_t prefix_record_size = 0;  // The record has the snapshot's own events first.
 };
 
 struct DescribeReply {

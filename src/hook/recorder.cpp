@@ -21,7 +21,6 @@ using Path = std::array<char, PATH_MAX>;
 
 // Above the numbers that shells and compilers choose for themselves.
 constexpr int lowest_descriptor = 200;
-constexpr int lost_record_status = 97;
 
 int record_file = -1;
 
@@ -46,7 +45,7 @@ void append(const Record& header, const char* text) {
 
 bool names_a_path(Event event) {
   return event == Event::looked_at || event == Event::executed || event == Event::listed ||
-         event == Event::wrote;
+         event == Event::wrote || event == Event::appended;
 }
 
 __attribute__((constructor)) void start() {

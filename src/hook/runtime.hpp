@@ -41,5 +41,7 @@ void begin_snapshot();
 // A stream of the prefix and then the tail. The first one opened stops between the two, serves
 // requests, and goes on only in their children.
 FILE* open_snapshot_input();
+// The same stop for the preprocessor, when it looks for pause_file.
+void pause_preprocessor();
 
 }  // namespace cukiln::hook

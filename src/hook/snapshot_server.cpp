@@ -1,8 +1,9 @@
-// Turns cicc or cudafe++ into a resident server. Both read their input once, in order, through
-// stdio. When the header prefix has been read, the read that would follow becomes a loop that
-// forks for each request, and returns only in the child, with that request's tail.
+// Turns a compiler into a resident server. When it has read the header prefix, the call by which it
+// would go on becomes a loop that forks for each request, and returns only in the child, with that
+// request's tail.
 #include <poll.h>
 #include <stdio_ext.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -29,6 +30,9 @@ constexpr int standby_milliseconds = 60'000;
 std::string_view prefix;
 std::string_view tail;
 std::string_view early_module_id;  // Written while the prefix was read, so each child needs a copy.
+std::string_view room;             // What a child writes over...
+Places rooms{};                    // ...at each of these.
+std::uint64_t prefix_record_size = 0;
 bool input_opened = false;
 int client = -1;
 pid_t standby_process = 0;
@@ -55,16 +59,11 @@ std::string_view map_file(const char* path) {
   return content;
 }
 
-void close_from(int first) {
-  if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;
-  const long limit = std::min(sysconf(_SC_OPEN_MAX), 65536L);
-  for (int descriptor = first; descriptor < limit; ++descriptor) close(descriptor);
-}
-
 // Answers before the destructors and the unmapping of gigabytes, which nobody needs to wait for.
 void reply_and_exit(int status, void* /*unused*/) {
   const bool flushed = std::fflush(nullptr) == 0;
-  const CompileReply reply{flushed ? status : 1, read_clock(CLOCK_PROCESS_CPUTIME_ID)};
+  const CompileReply reply{flushed ? status : 1, read_clock(CLOCK_PROCESS_CPUTIME_ID),
+                           prefix_record_size};
   signal(SIGIO, SIG_IGN);
   send(client, &reply, sizeof reply, MSG_NOSIGNAL);
   if (status == 0) note_written_pages();
@@ -77,8 +76,22 @@ bool hand_over(int own, int theirs) {
   return write_fully(theirs, so_far.data(), so_far.size()) && dup2(theirs, own) >= 0;
 }
 
+// The program may have reused a place since it was found.
+void fill_rooms(std::string_view text, char padding) {
+  bool filled = false;
+  for (char* place : rooms) {
+    if (place == nullptr || text.size() >= room.size() ||
+        std::memcmp(place, room.data(), room.size()) != 0)
+      continue;
+    std::memset(place, padding, room.size());
+    std::memcpy(place, text.data(), text.size());
+    filled = true;
+  }
+  if (!filled) _exit(1);
+}
+
 void become_compile(const CompileDescriptors& descriptors) {
-  const auto [folder, out, err, events, connection] = descriptors;
+  const auto [folder, out, err, events, source, connection] = descriptors;
   client = connection;
   signal(SIGCHLD, SIG_DFL);
   // SIGIO ends this process as soon as the client hangs up.
@@ -98,8 +111,15 @@ void become_compile(const CompileDescriptors& descriptors) {
     if (!write_fully(file, early_module_id.data(), early_module_id.size())) _exit(1);
     close(file);
   }
-  tail = map_file(neutral_input);
-  if (tail.empty()) _exit(1);
+  const std::string_view name_and_tail = map_file(source);
+  if (name_and_tail.empty()) _exit(1);
+  const std::string_view name = name_and_tail.data();
+  tail = {name.data() + name.size() + 1, name_and_tail.size() - name.size() - 1};
+  if (input_opened) {
+    fill_rooms(name, '\0');
+  } else {
+    fill_rooms(tail, ' ');
+  }
   prctl(PR_SET_NAME, "cukiln-compile");
   on_exit(reply_and_exit, nullptr);
 }
@@ -153,7 +173,7 @@ bool fork_standby() {
   // A request that crosses this shutdown is still received, and a later one fails to be sent.
   if (poll(&asked, 1, standby_milliseconds) <= 0) shutdown(ends[1], SHUT_RD);
   Request request{};
-  CompileDescriptors descriptors{-1, -1, -1, -1, -1};
+  CompileDescriptors descriptors = no_descriptors;
   if (!receive(ends[1], request, descriptors)) _exit(0);
   become_compile(descriptors);
   return true;
@@ -173,14 +193,15 @@ bool start_compile(const CompileDescriptors& descriptors) {
 // Returns only in a child.
 void serve() {
   std::fflush(nullptr);
-  early_module_id = map_file(neutral_module_id);
+  prefix_record_size = lseek(record_descriptor, 0, SEEK_END);
+  if (input_opened) early_module_id = map_file(neutral_module_id);
   // Copied, since the file goes away with the first client's folder.
   if (!early_module_id.empty())
     early_module_id = strndup(early_module_id.data(), early_module_id.size());
-  syscall(SYS_chdir, "/");
   signal(SIGCHLD, SIG_IGN);
   release_empty_pages();
   prepare_page_list();
+  syscall(SYS_chdir, "/");  // Others take this for the sign that it is ready.
 
   std::int64_t last_used = read_clock(CLOCK_BOOTTIME);
   for (std::int64_t compiles = 0;;) {
@@ -194,7 +215,7 @@ void serve() {
     const int connection = asked ? accept(listener_descriptor, nullptr, nullptr) : -1;
     if (connection < 0) continue;
     Request request{};
-    CompileDescriptors descriptors{-1, -1, -1, -1, -1};
+    CompileDescriptors descriptors = no_descriptors;
     const bool received = is_same_user(connection) && receive(connection, request, descriptors);
     close(std::exchange(descriptors.back(), connection));
     if (received && request == Request::describe) {
@@ -212,6 +233,14 @@ void serve() {
 
 ssize_t read_input(void* cookie, char* buffer, std::size_t size) {
   Input& input = *static_cast<Input*>(cookie);
+  if (input.pauses && input.offset > 0 && room.empty()) {  // The heap is still small.
+    static std::array<char, main_file_room_size + 1> name{};
+    std::memset(name.data(), '_', main_file_room_size);
+    std::memcpy(name.data(), main_file_room, std::strlen(main_file_room));
+    room = {name.data(), name.size()};
+    rooms = find_in_memory(room);
+    std::replace(rooms.begin(), rooms.end(), name.data(), static_cast<char*>(nullptr));
+  }
   if (input.pauses && input.offset >= prefix.size()) {
     input.pauses = false;
     serve();
@@ -220,7 +249,8 @@ ssize_t read_input(void* cookie, char* buffer, std::size_t size) {
   const std::size_t start =
       input.offset < prefix.size() ? input.offset : input.offset - prefix.size();
   if (start >= part.size()) return 0;
-  size = std::min(size, part.size() - start);
+  // The first read ends early, so that there is a second before the prefix ends.
+  size = std::min({size, part.size() - start, input.offset == 0 ? prefix.size() - 1 : size});
   std::memcpy(buffer, part.data() + start, size);
   input.offset += size;
   return static_cast<ssize_t>(size);
@@ -243,7 +273,12 @@ int close_input(void* cookie) {
 }  // namespace
 
 bool is_snapshot() {
-  if (idle_limit < 0 && find_variable(idle_variable) == nullptr) return false;
+  if (idle_limit < 0) {
+    const char* wanted = find_variable(resident_variable);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): getauxval returns pointers as integers.
+    const char* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+    if (wanted == nullptr || std::strcmp(basename(path), wanted) != 0) return false;
+  }
   // The tool's allocator may have something to record before this library's constructor runs.
   record_to(record_descriptor);
   return true;
@@ -251,16 +286,35 @@ bool is_snapshot() {
 
 void begin_snapshot() {
   if (const pid_t child = fork(); child != 0) _exit(child < 0 ? 1 : 0);
-  close_from(record_descriptor + 1);  // A build's pipes and its jobserver.
+  closefrom(record_descriptor + 1);  // A build's pipes and its jobserver.
   prctl(PR_SET_NAME, "cukiln-snapshot");
   // If this is only a wrapper, what it starts must not become a snapshot too.
   idle_limit = std::strtoll(find_variable(idle_variable), nullptr, 10);
-  unsetenv(idle_variable);
+  unsetenv(resident_variable);
   for (const int own : {listener_descriptor, prefix_descriptor, record_descriptor})
     fcntl(own, F_SETFD, FD_CLOEXEC);
   // Listening again makes this process the one that clients see as their peer.
   if (listen(listener_descriptor, SOMAXCONN) != 0) _exit(1);
   prefix = map_file(prefix_descriptor);
+}
+
+void pause_preprocessor() {
+  if (!room.empty()) return;
+  const char* start = static_cast<const char*>(
+      memmem(prefix.data(), prefix.size(), tail_room, std::strlen(tail_room)));
+  if (start == nullptr) _exit(1);
+  room = {start, prefix.end() - 1};  // The last line feed stays.
+  rooms = find_in_memory(tail_room);
+  // The preprocessor keeps every name that it has met, with a zero after it.
+  for (const char* names = find_variable(unseen_variable); names != nullptr && *names != '\0';) {
+    std::array<char, 256> name{};
+    const std::size_t size = std::strcspn(names, " ");
+    std::memcpy(name.data(), names, std::min(size, name.size() - 1));
+    if (find_in_memory({name.data(), std::strlen(name.data()) + 1}).front() != nullptr)
+      record(Event::saw_name, name.data());
+    names += size + std::strspn(names + size, " ");
+  }
+  serve();
 }
 
 FILE* open_snapshot_input() {

@@ -9,7 +9,6 @@ target_include_directories(cukiln_headers INTERFACE
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(cukiln_library SHARED ${sources})
-group_by_folder(cukiln_library)
 add_library(cukiln::cukiln ALIAS cukiln_library)
 set_target_properties(cukiln_library PROPERTIES OUTPUT_NAME cukiln EXPORT_NAME cukiln SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")

@@ -1,7 +1,7 @@
-#include "api/kernel/build.hpp"
 #include "cukiln/kernel_compiler.hpp"
 #include "formats/cubin.hpp"
 #include "library/boundary.hpp"
+#include "tools/kernel/build.hpp"
 
 namespace cukiln {
 namespace {

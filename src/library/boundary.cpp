@@ -2,7 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "api/settings_file.hpp"
+#include <csignal>
+
 #include "base/fork_safe_mutex.hpp"
 
 namespace cukiln {
@@ -39,9 +40,9 @@ Failure failure_of(const Error& error) {
 
 KernelTools current_tools() {
   Environment environment = Environment::current();
-  const FileSettings from_files = read_settings_files();
-  for (const auto& [name, value] : from_files.variables.variables()) environment.set(name, value);
-  if (from_files.lacks_remote_setting) environment.unset("CUKILN_REMOTE");
+  Settings settings = read_settings(environment);
+  const Environment from_files = settings.variables_from_files();
+  for (const auto& [name, value] : from_files.variables()) environment.set(name, value);
   // make's jobserver is known by descriptor numbers, which this process may have reused.
   environment.unset("MAKEFLAGS");
   {
@@ -49,9 +50,7 @@ KernelTools current_tools() {
     if (!extra_folder.empty())
       environment.set("PATH", environment.get("PATH") + ":" + extra_folder);
   }
-  Settings settings = read_settings(environment);
-  settings.acceleration.cukiln_program = find_own_program(environment);
-  settings.acceleration.exact |= settings.acceleration.cukiln_program.empty();
+  settings.program = find_own_program(environment);
   return {std::move(environment), std::move(settings)};
 }
 

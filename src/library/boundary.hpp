@@ -1,8 +1,8 @@
 // Between the public interface and the rest.
 #pragma once
 
-#include "api/kernel/compilers.hpp"
 #include "cukiln/expected.hpp"
+#include "tools/kernel/compilers.hpp"
 
 namespace cukiln {
 

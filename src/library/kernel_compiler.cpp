@@ -4,9 +4,9 @@
 
 #include <shared_mutex>
 
-#include "api/kernel/build.hpp"
 #include "library/boundary.hpp"
 #include "tile/tileiras.hpp"
+#include "tools/kernel/build.hpp"
 
 namespace cukiln {
 namespace {
@@ -40,17 +40,23 @@ struct KernelCompiler::State {
     if (!read_in.empty() && read_in != current_folder())
       return fail("the current folder has changed since {} was read; give its absolute path",
                   request.path);
-    const Digest here =
-        request.has_paths() ? KeyBuilder("in a folder").add(key).add(current_folder()).key() : key;
+    KernelTools tools = current_tools();
+    // With no compiler here, it can only have been imported.
+    const Digest here = kernel_front_end_key(request, tools)
+                            .value_or(KeyBuilder("imported").add(key).add(current_folder()).key());
     KernelMemory& memory = kernel_memory();
+    std::shared_ptr<KernelBuild> known;
     {
       const std::shared_lock lock(memory.mutex);
       if (const auto found = memory.builds.find(here); found != memory.builds.end())
-        return found->second;
+        known = found->second;
     }
-    auto made = TRY(KernelBuild::start(request, current_tools()));
+    if (known && known->is_current(tools)) return known;
+    auto made = TRY(KernelBuild::start(request, std::move(tools)));
     const std::lock_guard lock(memory.mutex);
-    return memory.builds.emplace(here, std::move(made)).first->second;
+    std::shared_ptr<KernelBuild>& kept = memory.builds[here];
+    if (kept == known || !kept) kept = std::move(made);
+    return kept;
   }
 };
 

@@ -22,13 +22,14 @@ std::string rule_target(const NvccArguments& arguments, std::string_view source)
 Result<std::string> make_dependency_file(const Words& preprocessed_texts,
                                          const NvccArguments& arguments) {
   const Words sources = arguments.inputs();
-  if (sources.size() != 1) return fail("dependency files for several inputs are left to nvcc");
+  if (sources.size() != 1)
+    return decline(because::command, "dependency files for several inputs are left to nvcc");
   const bool with_system = !arguments.has("generate-nonsystem-dependencies-with-compile");
   Words files{sources.front()};
   std::set<std::string_view> seen{sources.front()};
-  for (std::string_view text : preprocessed_texts) {
-    while (!text.empty()) {
-      const auto marker = parse_line_marker(take_line(text));
+  for (const std::string_view text : preprocessed_texts) {
+    for (LineWalker lines(text); lines.next();) {
+      const auto& marker = lines.marker();
       if (marker && marker->enters() && !marker->file.starts_with('<') &&
           (with_system || !marker->is_system()) && seen.insert(marker->file).second) {
         files.emplace_back(marker->file);

@@ -52,7 +52,7 @@ JobSlots::~JobSlots() {
 }
 
 bool JobSlots::claim_processor() {
-  Descriptor claim = open_file(claims_path_, O_RDWR | O_CREAT).value_or(Descriptor());
+  Descriptor claim = open_file(claims_path_, O_RDWR | O_CREAT, 0600).value_or(Descriptor());
   for (unsigned processor = 0; processor < processors_; ++processor) {
     if (try_lock_byte(claim, processor) != LockAttempt::busy) {
       claims_.push_back(std::move(claim));

@@ -159,6 +159,7 @@ Result<std::optional<Stage>> parse_line(std::string_view line, Plan& plan) {
     plan.variables.set({line.begin(), name_end}, {name_end + 1, line.end()});
     return std::nullopt;
   }
+  plan.has_threads |= without_capture(line) != trim(line);
   const auto command = split_shell_words(without_capture(line), plan.variables);
   if (!command) return fail("a command needs a shell: {}", command.error().message);
   if (command->empty()) return fail("the plan has an empty command");
@@ -224,13 +225,31 @@ Result<> confine_to(const std::string& scratch, Plan& plan) {
     if (lstat(file.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
       return fail("the output {} is not a regular file", file);
     }
-    // The user's name for it stays out of the stage's key. Some tools go by the extension.
+    // A linker writes its output's name into it. Other tools go at most by the extension, and the
+    // rest stays out of their keys.
+    const bool is_linked = plan.stages.back().kind == StageKind::host_link &&
+                           has_word(plan.stages.back().outputs, file);
     const std::string_view extension = name.substr(std::min(name.size(), name.rfind('.')));
+    const std::string stem = fmt::format("{}/cukiln_output_{}", scratch, plan.deliveries.size());
     plan.deliveries.push_back(
-        {fmt::format("{}/output-{}{}", scratch, plan.deliveries.size(), extension), file});
+        {is_linked ? fmt::format("{}/{}", stem, name) : stem + std::string(extension), file});
     move_file(plan, file, plan.deliveries.back().made_at);
   }
   return {};
+}
+
+Messages in_nvcc_order(const Plan& plan, const std::vector<Messages>& by_stage) {
+  const bool verbose = plan.arguments.has("verbose");
+  Messages messages{"", plan.warnings};
+  for (std::size_t i = 0; i < by_stage.size(); ++i) {
+    if (verbose) messages.err += plan.stages[i].transcript;
+    messages.append(by_stage[i]);
+  }
+  for (const auto& [made_at, destination] : plan.deliveries) {
+    for (std::string* text : {&messages.out, &messages.err})
+      *text = replace_all(*text, made_at, destination);
+  }
+  return messages;
 }
 
 bool belongs_to_link(const Plan& plan, const Stage& stage) {

@@ -8,6 +8,7 @@
 
 #include "base/environment.hpp"
 #include "base/result.hpp"
+#include "toolchain/nvcc_arguments.hpp"
 
 namespace cukiln {
 
@@ -21,6 +22,7 @@ enum class StageKind : std::uint8_t {
   device_link,
   host_compile,
   host_link,
+  cxx_compile,  // Of a plain C++ file, with no nvcc.
 };
 
 struct Stage {
@@ -46,12 +48,14 @@ struct Delivery {
 };
 
 struct Plan {
+  NvccArguments arguments;
   std::string warnings;   // nvcc's own.
   Environment variables;  // What nvcc sets for its tools.
   std::vector<Stage> stages;
   std::string closing_transcript;
   Words removed;  // Outputs that nvcc deletes by name.
   std::vector<Delivery> deliveries;
+  bool has_threads = false;  // nvcc would run its stages side by side.
 };
 
 // Reads what `nvcc --dryrun` prints, and fails for anything in it that is not understood.
@@ -59,6 +63,9 @@ Result<Plan> parse_plan(std::string_view dryrun);
 
 // Rewrites the plan to write nothing outside `scratch`, and fills in its deliveries.
 Result<> confine_to(const std::string& scratch, Plan& plan);
+
+// What nvcc would print for the first stages of the plan, or for all.
+Messages in_nvcc_order(const Plan& plan, const std::vector<Messages>& by_stage);
 
 // Each machine links for itself, with its own libraries and run paths.
 bool belongs_to_link(const Plan& plan, const Stage& stage);

@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <span>
 #include <thread>
 
 namespace cukiln {
@@ -26,6 +27,16 @@ std::uint64_t expected_memory(StageKind kind) {
   }
 }
 
+// Such as running out of memory.
+template <class Work>
+auto without_exceptions(const Work& work) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const std::exception& error) {
+    return fail("{}", error.what());
+  }
+}
+
 class Runner {
  public:
   Runner(const Plan& plan, JobSlots& slots, Cancellation& cancellation,
@@ -35,9 +46,9 @@ class Runner {
         cancellation_(cancellation),
         run_stage_(run_stage),
         progress_(plan.stages.size()),
-        messages_(plan.stages.size()) {}
+        result_{std::vector<Messages>(plan.stages.size()), {}} {}
 
-  Result<std::vector<Messages>> run() {
+  Result<PlanRun> run() {
     for (const Stage& stage : plan_.stages) {
       if (!stage.module_id_stage) continue;
       Descriptor& gate = progress_[*stage.module_id_stage].gate;
@@ -47,24 +58,22 @@ class Runner {
     }
     std::vector<std::jthread> threads;
     std::unique_lock lock(mutex_);
-    while (finished_ < progress_.size() && !cancellation_.requested()) {
-      if (const auto index = claim_next()) {
-        try {
-          threads.emplace_back([this, index] { run_one(*index); });
-        } catch (const std::system_error& error) {
-          stop({fmt::format("cannot start a thread: {}", error.what())});
-        }
-      } else {
+    while (!is_decided() && !cancellation_.requested()) {
+      try {
         // Tokens and processors are freed by other processes, which cannot wake this one.
-        changed_.wait_for(lock, std::chrono::milliseconds(20));
+        if (!start_next(threads)) changed_.wait_for(lock, std::chrono::milliseconds(20));
+      } catch (const std::system_error& error) {
+        stop({fmt::format("cannot start a thread: {}", error.what())});
       }
     }
+    const Result<> went_on = cancellation_.check();
+    if (result_.rejection) cancellation_.request();
     changed_.notify_all();
     lock.unlock();
     threads.clear();
     if (error_) return tl::unexpected(*error_);
-    TRY(cancellation_.check());
-    return std::move(messages_);
+    TRY(went_on);
+    return std::move(result_);
   }
 
  private:
@@ -72,8 +81,11 @@ class Runner {
     bool started = false;
     bool holds_slot = false;
     bool passed = false;
-    bool wants_idle_slot = false;
+    bool finished = false;
     Descriptor gate;
+    std::span<const Task> waiting_tasks;
+    unsigned helpers = 0;  // Threads that work on its tasks, each in a slot of its own.
+    std::optional<Error> task_error;
   };
 
   class Control final : public StageControl {
@@ -89,19 +101,23 @@ class Runner {
       return runner_.cancellation_.check();
     }
 
+    Result<> run_tasks(const std::vector<Task>& tasks) override {
+      std::unique_lock lock(runner_.mutex_);
+      Progress& progress = runner_.progress_[own_];
+      progress.waiting_tasks = tasks;
+      runner_.changed_.notify_all();
+      while (!progress.waiting_tasks.empty())
+        runner_.run_task(progress, runner_.take_task(progress), lock);
+      runner_.changed_.wait(lock, [&] { return progress.helpers == 0; });
+      TRY(runner_.cancellation_.check());
+      if (auto error = std::exchange(progress.task_error, std::nullopt))
+        return tl::unexpected(*error);
+      return {};
+    }
+
     void pass_early() override {
       const std::lock_guard lock(runner_.mutex_);
       runner_.pass(own_);
-    }
-
-    Result<> pass_and_wait_for_idle_slot() override {
-      std::unique_lock lock(runner_.mutex_);
-      Progress& progress = runner_.progress_[own_];
-      progress.wants_idle_slot = true;
-      runner_.pass(own_);
-      runner_.changed_.wait(
-          lock, [&] { return progress.holds_slot || runner_.cancellation_.requested(); });
-      return runner_.cancellation_.check();
     }
 
     [[nodiscard]] std::string gate_of(std::size_t index) const override {
@@ -113,6 +129,14 @@ class Runner {
     std::size_t own_;
   };
 
+  // All, or those up to the first that has rejected the source.
+  [[nodiscard]] std::size_t stages_that_count() const { return result_.messages.size(); }
+
+  [[nodiscard]] bool is_decided() const {
+    return std::all_of(progress_.begin(), progress_.begin() + std::ssize(result_.messages),
+                       [](const Progress& progress) { return progress.finished; });
+  }
+
   // A stage that waits at a gate keeps its slot, so the gate's stage must have one first.
   [[nodiscard]] bool is_ready(std::size_t index) const {
     const Stage& stage = plan_.stages[index];
@@ -122,59 +146,76 @@ class Runner {
            (!stage.module_id_stage || progress_[*stage.module_id_stage].started);
   }
 
-  std::optional<std::size_t> claim_next() {
-    std::uint64_t memory = 0;
+  // False if nothing can start now.
+  bool start_next(std::vector<std::jthread>& threads) {
+    std::uint64_t growth = task_memory_ / 2;
     for (std::size_t index = 0; index < progress_.size(); ++index) {
-      if (progress_[index].holds_slot) memory += expected_memory(plan_.stages[index].kind) / 2;
+      if (progress_[index].holds_slot) growth += expected_memory(plan_.stages[index].kind) / 2;
     }
-    for (std::size_t index = 0; index < progress_.size(); ++index) {
-      if (!is_ready(index)) continue;
-      if (!slots_.try_acquire(memory + expected_memory(plan_.stages[index].kind)))
-        return std::nullopt;
-      progress_[index].started = progress_[index].holds_slot = true;
-      return index;
-    }
-    // The host compile is waiting for what follows cudafe++, so that goes first.
-    for (const bool any_kind : {false, true}) {
-      for (std::size_t index = 0; index < progress_.size(); ++index) {
-        Progress& progress = progress_[index];
-        if (progress.wants_idle_slot &&
-            (any_kind || plan_.stages[index].kind == StageKind::host_front_end) &&
-            slots_.try_acquire(memory + expected_memory(StageKind::host_compile))) {
-          progress.wants_idle_slot = false;
-          progress.holds_slot = true;
-          changed_.notify_all();
-        }
+    for (std::size_t index = 0; index < stages_that_count(); ++index) {
+      Progress& progress = progress_[index];
+      if (!progress.waiting_tasks.empty()) {
+        if (!slots_.try_acquire(growth + progress.waiting_tasks.front().memory)) return false;
+        threads.emplace_back(
+            [this, &progress, &task = take_task(progress)] { help(progress, task); });
+        ++progress.helpers;
+        return true;
       }
+      if (!is_ready(index)) continue;
+      if (!slots_.try_acquire(growth + expected_memory(plan_.stages[index].kind))) return false;
+      progress.started = progress.holds_slot = true;
+      threads.emplace_back([this, index] { run_one(index); });
+      return true;
     }
-    return std::nullopt;
+    return false;
+  }
+
+  const Task& take_task(Progress& progress) {
+    const Task& task = progress.waiting_tasks.front();
+    progress.waiting_tasks = progress.waiting_tasks.subspan(1);
+    task_memory_ += task.memory;
+    return task;
+  }
+
+  void run_task(Progress& progress, const Task& task, std::unique_lock<std::mutex>& lock) {
+    lock.unlock();
+    Result<> passed = without_exceptions(task.run);
+    lock.lock();
+    task_memory_ -= task.memory;
+    if (!passed && !progress.task_error) progress.task_error = passed.error();
+    if (progress.task_error || cancellation_.requested()) progress.waiting_tasks = {};
+  }
+
+  void help(Progress& progress, const Task& task) {
+    std::unique_lock lock(mutex_);
+    run_task(progress, task, lock);
+    --progress.helpers;
+    slots_.release();
+    changed_.notify_all();
+  }
+
+  void run_one(std::size_t index) {
+    Control control(*this, index);
+    auto messages = without_exceptions([&] { return run_stage_(plan_.stages[index], control); });
+    const std::lock_guard lock(mutex_);
+    progress_[index].finished = true;
+    release_slot(index);
+    if (index >= stages_that_count()) return;
+    if (messages) {
+      result_.messages[index] = std::move(*messages);
+      pass(index);
+    } else if (messages.error().is_rejection()) {
+      result_.messages.resize(index + 1);
+      result_.messages.back() = messages.error().diagnostics;
+      result_.rejection = messages.error();
+    } else {
+      stop(messages.error());
+    }
   }
 
   void pass(std::size_t index) {
     progress_[index].passed = true;
     if (progress_[index].gate) flock(progress_[index].gate.get(), LOCK_UN);
-    release_slot(index);
-  }
-
-  Result<Messages> call_stage(std::size_t index) {
-    try {
-      Control control(*this, index);
-      return run_stage_(plan_.stages[index], control);
-    } catch (const std::exception& error) {  // Such as running out of memory.
-      return fail("{}: {}", plan_.stages[index].name(), error.what());
-    }
-  }
-
-  void run_one(std::size_t index) {
-    auto result = call_stage(index);
-    const std::lock_guard lock(mutex_);
-    if (result) {
-      messages_[index] = std::move(*result);
-      pass(index);
-      ++finished_;
-    } else {
-      stop(result.error());
-    }
     release_slot(index);
   }
 
@@ -195,15 +236,15 @@ class Runner {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Progress> progress_;
-  std::vector<Messages> messages_;
-  std::size_t finished_ = 0;
+  std::uint64_t task_memory_ = 0;
+  PlanRun result_;
   std::optional<Error> error_;
 };
 
 }  // namespace
 
-Result<std::vector<Messages>> run_plan(const Plan& plan, JobSlots& slots,
-                                       Cancellation& cancellation, const StageFunction& run_stage) {
+Result<PlanRun> run_plan(const Plan& plan, JobSlots& slots, Cancellation& cancellation,
+                         const StageFunction& run_stage) {
   return Runner(plan, slots, cancellation, run_stage).run();
 }
 

@@ -12,7 +12,7 @@
 namespace cukiln {
 
 EMBED_FILE(gather_library_image, CUKILN_BUILD_FOLDER "/libcukiln_gather.so")
-EMBED_FILE(python_start_up, CUKILN_SOURCE_FOLDER "/python/cukiln/_recording/sitecustomize.py")
+EMBED_FILE(python_start, CUKILN_SOURCE_FOLDER "/python/cukiln/_recording/start.py")
 EMBED_FILE(python_events, CUKILN_SOURCE_FOLDER "/python/cukiln/_recording/events.py")
 EMBED_FILE(python_triton_hooks, CUKILN_SOURCE_FOLDER "/python/cukiln/_recording/triton_hooks.py")
 
@@ -28,17 +28,17 @@ Result<Gathering> Gathering::begin(const Environment& environment) {
   gathering.scratch_ = TRY(ScratchFolder::create(environment));
   gathering.library_ = TRY(make_memory_file(gather_library_image()));
   // Under a name of its own, so that it hides no cukiln package that the program imports.
-  const std::string package = gathering.folder() + "/python/_cukiln_recording";
-  TRY(make_folders(package));
-  TRY(write_file(folder_of(package) + "/sitecustomize.py", python_start_up()));
-  TRY(write_file(package + "/events.py", python_events()));
-  TRY(write_file(package + "/triton_hooks.py", python_triton_hooks()));
+  gathering.python_folder_ = TRY(unpack_files(
+      gathering.folder(), {python_start_up(),
+                           {"_cukiln_start.py", python_start()},
+                           {"_cukiln_recording/events.py", python_events()},
+                           {"_cukiln_recording/triton_hooks.py", python_triton_hooks()}}));
   return gathering;
 }
 
 Environment Gathering::with_hooks(Environment environment, const ProfileOptions& options) const {
   environment.put_first("LD_PRELOAD", library_.shared_path());
-  environment.put_first("PYTHONPATH", folder() + "/python");
+  environment.put_first("PYTHONPATH", python_folder_);
   // AddressSanitizer refuses to start if it is not the first library.
   environment.put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
   environment.set(gather::parts_variable, folder());

@@ -23,6 +23,7 @@ class Gathering {
  private:
   std::unique_ptr<ScratchFolder> scratch_;
   Descriptor library_;
+  std::string python_folder_;
 };
 
 Result<> leave_part(const std::string& folder, Profile profile, const ProfileOptions& options);

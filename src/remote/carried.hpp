@@ -35,7 +35,7 @@ struct CarriedStage {
   }
 };
 
-// The outputs of a compile's stages, or a compiled template as one stage.
+// The outputs of a compile's stages.
 struct Carried {
   Words roots{};       // Where it was made.
   Words module_ids{};  // Their stems.

@@ -5,8 +5,8 @@
 #include "base/detached.hpp"
 #include "base/range_lock.hpp"
 #include "base/stopwatch.hpp"
+#include "base/wire.hpp"
 #include "remote/pause.hpp"
-#include "remote/wire.hpp"
 
 namespace cukiln {
 namespace {
@@ -39,10 +39,10 @@ void RemoteClient::describe_machine(const Environment& user, const Environment& 
   common_.to_terminal = to_terminal;
 }
 
-Job RemoteClient::job_for(Job::Verb verb, std::vector<Digest> keys, Words roots) const {
+Job RemoteClient::job_for(Job::Verb verb, const Digest& key, Words roots) const {
   Job job = common_;
   job.verb = verb;
-  job.keys = std::move(keys);
+  job.key = key;
   job.roots = std::move(roots);
   return job;
 }
@@ -54,7 +54,7 @@ Result<> RemoteClient::check_program() const {
 
 Result<Answer> RemoteClient::ask(const Job& job, const Cancellation& cancellation) const {
   TRY(check_program());
-  if (job.verb != Job::Verb::probe) TRY(check_not_paused(store_, job.settings, false));
+  if (job.verb == Job::Verb::find) TRY(check_not_paused(store_, job.settings, false));
   const Descriptor file = TRY(write_job(job));
   const Finished run = TRY(run_captured(
       {{program_, "--job", file.shared_path()}, Environment::current()}, cancellation));
@@ -62,45 +62,44 @@ Result<Answer> RemoteClient::ask(const Job& job, const Cancellation& cancellatio
   if (!run.exit.succeeded() || !answer)
     return fail("{}",
                 trim(fmt::format("cukiln-remote {} {}", run.exit.describe(), run.messages.err)));
-  if (!answer->succeeded) return fail("{}", answer->reason);
+  if (answer->is_absent) return decline(because::not_applicable);
+  if (!answer->succeeded) return decline(because::shared_store, "{}", answer->reason);
   return std::move(*answer);
 }
 
 Result<Fetched> RemoteClient::find(const Digest& key, Words roots,
                                    const Cancellation& cancellation) const {
-  Answer answer = TRY(ask(job_for(Job::Verb::find, {key}, std::move(roots)), cancellation));
+  Answer answer = TRY(ask(job_for(Job::Verb::find, key, std::move(roots)), cancellation));
   auto dependencies = Dependencies::decode(answer.dependencies);
   if (!dependencies) return fail("cukiln-remote is of another version than cukiln");
   if (!answer.unrepeatable.empty()) dependencies->mark_unrepeatable(answer.unrepeatable);
   return Fetched{std::move(answer.carried), std::move(*dependencies)};
 }
 
-Result<std::vector<Digest>> RemoteClient::find_marks(std::vector<Digest> marks,
-                                                     const Cancellation& cancellation) const {
-  return TRY(ask(job_for(Job::Verb::find_marks, std::move(marks)), cancellation)).marks;
-}
-
 Result<> RemoteClient::check_takes_offers() const {
-  if (common_.settings.read_only) return fail("");
+  if (common_.settings.read_only) return decline(because::not_applicable);
   TRY(check_program());
   return check_not_paused(store_, common_.settings, true);
 }
 
-Result<> RemoteClient::offer(const Digest& key, Words roots, Offer offer) const {
-  const Descriptor slots =
-      TRY(open_file(fmt::format("{}/{}", store_.folder(), upload_slots_file), O_RDWR | O_CREAT));
+Result<> RemoteClient::offer(const Digest& key, Words roots, Offer offer,
+                             const Cancellation& cancellation) const {
+  Job job = job_for(Job::Verb::upload, key, std::move(roots));
+  job.offer = std::move(offer);
+  if (job.settings.uploads_in_foreground) return ask(job, cancellation).map([](const Answer&) {});
+  const Descriptor slots = store_.open_locks(upload_slots_file);
+  if (!slots) return fail("{} cannot be written", store_.folder());
   for (unsigned slot = 0; try_lock_byte(slots, slot) == LockAttempt::busy;) {
     if (++slot == upload_slots) return fail("{} uploads are under way already", upload_slots);
   }
-  Job job = job_for(Job::Verb::upload, {key}, std::move(roots));
-  job.offer = std::move(offer);
   return start_detached(
-      {program_, "--job", fmt::format("/proc/self/fd/{}", first_handed_descriptor)},
+      {{program_, "--job", fmt::format("/proc/self/fd/{}", first_handed_descriptor)},
+       Environment::current()},
       TRY(write_job(job)), slots);
 }
 
 Result<> RemoteClient::probe() const {
-  TRY(ask(job_for(Job::Verb::probe, {KeyBuilder("probe").key()}), Cancellation()));
+  TRY(ask(job_for(Job::Verb::probe, KeyBuilder("probe").key()), Cancellation()));
   end_pauses(store_, common_.settings);
   return {};
 }

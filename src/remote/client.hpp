@@ -21,16 +21,14 @@ class RemoteClient {
   // What entries are checked against. Call it before find or offer.
   void describe_machine(const Environment& user, const Environment& tools, bool to_terminal);
 
-  // On a miss the error says why, and is empty if the server has nothing under the key.
+  // On a miss the error says why.
   [[nodiscard]] Result<Fetched> find(const Digest& key, Words roots,
                                      const Cancellation& cancellation) const;
-  [[nodiscard]] Result<std::vector<Digest>> find_marks(std::vector<Digest> marks,
-                                                       const Cancellation& cancellation) const;
-
-  // Fails, with an empty error if that is the user's choice, unless an offer would be taken.
+  // Fails unless an offer would be taken.
   [[nodiscard]] Result<> check_takes_offers() const;
-  // Returns before the upload begins.
-  [[nodiscard]] Result<> offer(const Digest& key, Words roots, Offer offer) const;
+  // Returns before the upload begins, unless uploads are in the foreground.
+  [[nodiscard]] Result<> offer(const Digest& key, Words roots, Offer offer,
+                               const Cancellation& cancellation) const;
 
   // Reads, and writes unless that is switched off, even during a pause. Success ends the pause.
   [[nodiscard]] Result<> probe() const;
@@ -38,7 +36,7 @@ class RemoteClient {
  private:
   [[nodiscard]] Result<> check_program() const;
   [[nodiscard]] Result<Answer> ask(const Job& job, const Cancellation& cancellation) const;
-  [[nodiscard]] Job job_for(Job::Verb verb, std::vector<Digest> keys, Words roots = {}) const;
+  [[nodiscard]] Job job_for(Job::Verb verb, const Digest& key, Words roots = {}) const;
 
   const Store& store_;
   std::string program_;

@@ -107,7 +107,7 @@ Digest likeness_digest(const std::vector<Condition>& conditions, const Dependenc
       stamps.emplace(fact.subject, fact.stamp);
   }
   std::map<Likeness, std::string_view> firsts;
-  KeyBuilder pairs("likeness");
+  KeyBuilder pairs("likeness", KeyLife::lasting);
   for (const Condition& condition : conditions) {
     const bool is_folder = condition.kind == Condition::Kind::folder;
     if (!is_folder && condition.kind != Condition::Kind::file) continue;
@@ -199,12 +199,15 @@ Result<std::vector<Condition>> make_conditions(const Dependencies& dependencies,
                                                const Machine& machine) {
   using Kind = Condition::Kind;
   const Words& roots = machine.roots.paths();
+  std::map<Likeness, std::set<std::string>> paths_to_folder;
+  for (const Fact& fact : dependencies.facts()) {
+    if (fact.kind == Fact::Kind::folder)
+      paths_to_folder[Likeness::of_folder(fact.stamp)].insert(normal_path(fact.subject + "/"));
+  }
   std::vector<Condition> conditions;
   for (const Fact& fact : dependencies.facts()) {
     const std::string subject = machine.roots.portable(fact.subject);
     switch (fact.kind) {
-      case Fact::Kind::whole_environment:
-        return fail("one of the tools is a script, which may read any variable");
       case Fact::Kind::variable:
         if (!is_search_variable(fact.subject))
           conditions.push_back({Kind::variable, fact.subject, "", fact.content});
@@ -214,8 +217,10 @@ Result<std::vector<Condition>> make_conditions(const Dependencies& dependencies,
         conditions.push_back({Kind::file, subject, "", TRY(content_of(fact, machine.store, true))});
         break;
       case Fact::Kind::folder:
-        // A tool that resolves a path looks at the folders above its root on the way.
-        if (std::none_of(roots.begin(), roots.end(), [&](const std::string& root) {
+        // A tool that resolves a path looks at the folders above its root on the way. One that a
+        // link leads to as well may be an include folder, which gcc then takes only once.
+        if (paths_to_folder[Likeness::of_folder(fact.stamp)].size() > 1 ||
+            std::none_of(roots.begin(), roots.end(), [&](const std::string& root) {
               return root != fact.subject && is_inside(root, fact.subject);
             }))
           conditions.push_back({Kind::folder, subject});

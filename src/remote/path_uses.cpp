@@ -90,37 +90,4 @@ PathUses find_path_uses(std::string_view preprocessed) {
   return uses;
 }
 
-PortableHeaders make_headers_portable(std::string_view preprocessed) {
-  const PathUses uses = find_path_uses(preprocessed);
-  std::string computed_with;
-  for (const std::string_view literal : uses.computed_with)
-    computed_with.append(literal).push_back('\n');
-
-  PortableHeaders result;
-  std::set<std::string_view> seen;
-  std::map<std::string_view, std::size_t> numbers;
-  for (const std::string_view path : uses.markers) {
-    if (!uses.asks_for_callers_path && path.starts_with('/') && seen.insert(path).second &&
-        is_plain_path(path) && !contains(computed_with, path)) {
-      numbers[path] = result.paths.size();
-      result.paths.emplace_back(path);
-    }
-  }
-  std::vector<std::string_view> places;
-  std::merge(uses.markers.begin(), uses.markers.end(), uses.printed.begin(), uses.printed.end(),
-             std::back_inserter(places), [](std::string_view left, std::string_view right) {
-               return left.data() < right.data();
-             });
-  KeyBuilder key("portable headers");
-  const char* done = preprocessed.data();
-  for (const std::string_view place : places) {
-    const auto number = numbers.find(place);
-    if (number == numbers.end()) continue;
-    key.add(std::string_view(done, place.data())).add(number->second);
-    done = place.data() + place.size();
-  }
-  result.digest = key.add(std::string_view(done, preprocessed.data() + preprocessed.size())).key();
-  return result;
-}
-
 }  // namespace cukiln

@@ -23,14 +23,4 @@ struct PathUses {
 
 PathUses find_path_uses(std::string_view preprocessed);
 
-// Equal for texts that differ only in where their headers lie, unless code could tell.
-struct PortableHeaders {
-  Digest digest;
-  Words paths;  // Those that the digest leaves open, in the order of their first use.
-
-  static auto fields(auto& self) { return std::tie(self.digest, self.paths); }
-};
-
-PortableHeaders make_headers_portable(std::string_view preprocessed);
-
 }  // namespace cukiln

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "remote/wire.hpp"
+#include "base/wire.hpp"
 
 namespace cukiln {
 namespace {

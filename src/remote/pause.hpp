@@ -1,7 +1,7 @@
 // After a failure, every compile of this store leaves the server alone for a while.
 #pragma once
 
-#include "remote/remote_settings.hpp"
+#include "settings/remote_settings.hpp"
 #include "store/store.hpp"
 
 namespace cukiln {

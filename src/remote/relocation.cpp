@@ -1,32 +1,12 @@
 #include "remote/relocation.hpp"
 
 #include "base/codec.hpp"
+#include "formats/ptx_data.hpp"
 
 namespace cukiln {
 namespace {
 
 constexpr std::size_t checksum_size = 9;  // "_" and eight digits.
-
-// Appends "1, 2, 3" to `bytes`, or nothing if it is not such a list.
-bool read_byte_list(std::string_view list, std::string& bytes) {
-  const std::size_t before = bytes.size();
-  for (std::size_t end = 0; end != std::string_view::npos; list.remove_prefix(end + 1)) {
-    end = list.find(',');
-    const auto byte = parse_number<std::uint8_t>(trim(list.substr(0, end)));
-    if (!byte) {
-      bytes.resize(before);
-      return false;
-    }
-    bytes += static_cast<char>(*byte);
-  }
-  return true;
-}
-
-std::string byte_list(std::string_view bytes, std::string_view separator) {
-  Words numbers;
-  for (const char c : bytes) numbers.push_back(std::to_string(static_cast<unsigned char>(c)));
-  return join(numbers, separator);
-}
 
 // .global .align 1 .b8 $str[4] = {47, 97, 98};
 std::string rewrite_array(std::string_view line, const PathChange& move, const NameChange& rename) {

@@ -10,8 +10,6 @@ namespace {
 // shared key, changes.
 constexpr std::string_view sealed_header{"CKLR\1\0\0\0", 8};
 constexpr std::size_t signature_size = 32;
-constexpr std::size_t shortest_team_key = 16;
-constexpr std::size_t largest_key_file = 4096;
 
 }  // namespace
 
@@ -28,24 +26,7 @@ std::string hmac_sha256(std::string_view key, std::string_view message) {
 }
 
 Result<Seal> Seal::read(const RemoteSettings& settings) {
-  if (settings.team_key.empty() && settings.team_key_file.empty()) return Seal("");
-  std::string key = settings.team_key;
-  if (key.empty()) {
-    const auto text = open_file(settings.team_key_file, O_RDONLY | O_NONBLOCK)
-                          .and_then([&](const Descriptor& file) {
-                            return read_whole(file, settings.team_key_file, largest_key_file);
-                          });
-    // The variable may hold the key itself, by mistake.
-    if (!text)
-      return fail("{}", replace_all(text.error().message, settings.team_key_file,
-                                    "the file that CUKILN_REMOTE_KEY_FILE names"));
-    key = trim(without_byte_order_mark(*text));
-  }
-  if (key.size() < shortest_team_key) {
-    return fail("the team key has fewer than {} characters; make one with `openssl rand -hex 32`",
-                shortest_team_key);
-  }
-  return Seal(std::move(key));
+  return Seal(TRY(settings.read_team_key()));
 }
 
 std::string Seal::name_of(const Digest& key) const {

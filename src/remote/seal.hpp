@@ -5,7 +5,7 @@
 
 #include "base/hash.hpp"
 #include "base/result.hpp"
-#include "remote/remote_settings.hpp"
+#include "settings/remote_settings.hpp"
 
 namespace cukiln {
 

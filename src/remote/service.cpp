@@ -6,11 +6,11 @@
 #include <thread>
 
 #include "base/stopwatch.hpp"
+#include "base/wire.hpp"
 #include "remote/conditions.hpp"
 #include "remote/pause.hpp"
 #include "remote/seal.hpp"
 #include "remote/survey.hpp"
-#include "remote/wire.hpp"
 
 namespace cukiln {
 namespace {
@@ -21,16 +21,9 @@ constexpr double mebibyte_of_traffic = 1 << 20;
 // No build waits for an upload.
 constexpr double upload_patience = 5;
 
-Environment environment_from(const Words& assignments) {
-  Environment environment;
-  for (const std::string& assignment : assignments) {
-    const std::size_t equals = assignment.find('=');
-    environment.set(assignment.substr(0, equals), assignment.substr(equals + 1));
-  }
-  return environment;
+Digest content_key(const Digest& conditions) {
+  return KeyBuilder("content", KeyLife::lasting).add(conditions).key();
 }
-
-Digest content_key(const Digest& conditions) { return KeyBuilder("content").add(conditions).key(); }
 
 class Service {
  public:
@@ -39,18 +32,15 @@ class Service {
         transport_(std::move(transport)),
         seal_(std::move(seal)),
         store_(job_.store_folder, job_.store_size),
-        machine_{store_, Roots(job_.roots), environment_from(job_.environment),
-                 environment_from(job_.tool_paths), job_.to_terminal},
+        machine_{store_, Roots(job_.roots), Environment::from(job_.environment),
+                 Environment::from(job_.tool_paths), job_.to_terminal},
         patience_(job_.verb == Job::Verb::upload ? upload_patience : 1),
         seconds_allowed_(patience_ * job_.settings.timeout_seconds) {}
 
   Result<Answer> run() {
-    if (job_.keys.empty()) return fail("the job has no key");
     switch (job_.verb) {
       case Job::Verb::find:
         return find();
-      case Job::Verb::find_marks:
-        return find_marks();
       case Job::Verb::upload:
         return upload().map([] { return Answer{}; }).or_else([&](const Error& error) {
           // Nobody reads an upload's answer.
@@ -97,8 +87,7 @@ class Service {
         size, [name = seal_.name_of(key)](Transport& server) { return server.get(name); });
     if (!bytes) return pause(Traffic::all, bytes.error().message);
     // Just within its limit, a server would cost each new compile that wait, for nothing.
-    if (!*bytes && (job_.verb == Job::Verb::find || job_.verb == Job::Verb::find_marks) &&
-        stopwatch.seconds() > seconds_allowed_ / 2)
+    if (!*bytes && job_.verb == Job::Verb::find && stopwatch.seconds() > seconds_allowed_ / 2)
       return pause(
           Traffic::all,
           fmt::format("it took {:.1f} s to find nothing; CUKILN_REMOTE_TIMEOUT allows more",
@@ -125,8 +114,7 @@ class Service {
   }
 
   Result<std::vector<SharedVariant>> variants() {
-    return TRY(get<std::vector<SharedVariant>>(job_.keys.front()))
-        .value_or(std::vector<SharedVariant>{});
+    return TRY(get<std::vector<SharedVariant>>(job_.key)).value_or(std::vector<SharedVariant>{});
   }
 
   [[nodiscard]] Result<> check_pins(const SharedVariant& variant) const {
@@ -158,15 +146,8 @@ class Service {
       }
       reasons.push_back(dependencies ? "its entry was evicted" : dependencies.error().message);
     }
-    return fail("{}", reasons.empty() ? "" : reasons.front());
-  }
-
-  Result<Answer> find_marks() {
-    Answer answer;
-    for (const Digest& key : job_.keys) {
-      if (TRY(get<bool>(key))) answer.marks.push_back(key);
-    }
-    return answer;
+    if (reasons.empty()) return Answer{.is_absent = true};
+    return fail("{}", reasons.front());
   }
 
   // Completes the offer's pins and content, and gives its conditions.
@@ -178,12 +159,10 @@ class Service {
           return !stage.out.empty() || !stage.err.empty();
         }))
       conditions.push_back({Condition::Kind::terminal, "", job_.to_terminal ? "yes" : ""});
-    if (offer.needs_survey) {
-      Pins pins(job_.roots, offer.pins);
-      TRY(survey_outputs(offer.carried, offer.knows_current_folder, pins));
-      TRY(pin_spelled_roots(dependencies, machine_, offer.surveyed_sources, pins));
-      offer.pins = pins.list();
-    }
+    Pins pins(job_.roots, offer.pins);
+    TRY(survey_outputs(offer.carried, offer.knows_current_folder, pins));
+    TRY(pin_spelled_roots(dependencies, machine_, offer.surveyed_sources, pins));
+    offer.pins = pins.list();
     return conditions;
   }
 
@@ -191,7 +170,7 @@ class Service {
     Offer& offer = job_.offer;
     const std::vector<Condition> conditions = TRY(prepare(offer));
     SharedVariant variant{KeyBuilder("conditions")
-                              .add(job_.keys.front())
+                              .add(job_.key)
                               .add(wire::encode(conditions))
                               .add(wire::encode(offer.pins))
                               .key(),
@@ -204,15 +183,14 @@ class Service {
         list, [&](const SharedVariant& other) { return other.conditions == variant.conditions; });
     list.insert(list.begin(), variant);
     list.resize(std::min(list.size(), most_shared_variants));
-    TRY(put(job_.keys.front(), list));
-    for (const Digest& mark : offer.marks) TRY(put(mark, true));
+    TRY(put(job_.key, list));
     store_.ledger().update([](LedgerContent& content) { ++content.remote.uploads; });
     return {};
   }
 
   Result<> probe() {
-    if (!job_.settings.read_only) TRY(put(job_.keys.front(), true));
-    if (TRY(get<bool>(job_.keys.front())) || job_.settings.read_only) return {};
+    if (!job_.settings.read_only) TRY(put(job_.key, true));
+    if (TRY(get<bool>(job_.key)) || job_.settings.read_only) return {};
     return fail("{}: the server does not keep what it is given", job_.settings.address());
   }
 
@@ -237,7 +215,7 @@ Answer carry_out(Job job, std::shared_ptr<Transport> transport) {
   }
   auto answer = Service(std::move(job), std::move(transport), std::move(*seal)).run();
   if (!answer) return {.reason = answer.error().message};
-  answer->succeeded = true;
+  answer->succeeded = !answer->is_absent;
   return std::move(*answer);
 }
 

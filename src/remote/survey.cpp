@@ -1,6 +1,7 @@
 #include "remote/survey.hpp"
 
 #include "formats/preprocessed.hpp"
+#include "prefix/anonymous_names.hpp"
 #include "remote/path_uses.hpp"
 #include "remote/relocation.hpp"
 
@@ -17,11 +18,13 @@ Result<> survey_preprocessed(std::string& text, bool knows_current_folder, Pins&
     if (!knows_current_folder && !starts_with_one_of(path, {"/", "<"}))
       return fail("{} is a relative path, though the command has none", path);
   }
+  AnonymousNames names;
+  names.scan(text);
+  if (names.can_reach_a_constant())
+    pins.pin_all("the code may compute with the name of an anonymous namespace");
   std::string entries;
-  for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view line = take_line(rest);
-    if (const auto marker = parse_line_marker(line); marker && marker->enters())
-      entries.append(line).push_back('\n');
+  for (LineWalker lines(text); lines.next();) {
+    if (lines.marker() && lines.marker()->enters()) entries.append(lines.text()).push_back('\n');
   }
   text = std::move(entries);
   return {};

@@ -16,7 +16,7 @@ constexpr std::uint32_t ledger_version = 1;
 bool lock_soon(const Descriptor& file, int kind) {
   for (int attempt = 0; attempt < 500; ++attempt) {
     if (flock(file.get(), kind | LOCK_NB) == 0) return true;
-    if (errno != EWOULDBLOCK) return false;
+    if (errno != EWOULDBLOCK) return true;  // With no locks, a race at worst loses counts.
     usleep(500);
   }
   return false;
@@ -30,8 +30,13 @@ LedgerContent decode(const Descriptor& file) {
   const std::string_view body = header.get_text();
   if (!header.ok() || version != ledger_version || digest_of(body) != checksum) return {};
   Decoder fields(body);
-  return {fields.get<Counters>(), std::string(fields.get_text()), fields.get<RemoteCounters>(),
-          std::string(fields.get_text())};
+  LedgerContent content{fields.get<Counters>(), std::string(fields.get_text()),
+                        fields.get<RemoteCounters>(), std::string(fields.get_text())};
+  for (Decoder reasons(fields.get_text()); reasons.has_more();) {
+    const std::string name(reasons.get_text());
+    content.slow_because[name] = reasons.get<std::uint64_t>();
+  }
+  return content;
 }
 
 }  // namespace
@@ -44,15 +49,18 @@ LedgerContent Ledger::read() const {
 }
 
 void Ledger::update(const std::function<void(LedgerContent&)>& change) const {
-  const auto file = open_file(path_, O_RDWR | O_CREAT);
+  const auto file = open_file(path_, O_RDWR | O_CREAT, 0600);
   if (!file || !lock_soon(*file, LOCK_EX)) return;
   LedgerContent content = decode(*file);
   change(content);
+  Encoder reasons;
+  for (const auto& [name, count] : content.slow_because) reasons.put_text(name).put(count);
   const std::string body = Encoder()
                                .put(content.counters)
                                .put_text(content.last_compile)
                                .put(content.remote)
                                .put_text(content.last_remote_problem)
+                               .put_text(reasons.bytes())
                                .bytes();
   // Written in place, since a rename costs a cache hit a tenth of its time.
   write_all(file->get(), Encoder().put(ledger_version).put(digest_of(body)).put_text(body).bytes(),

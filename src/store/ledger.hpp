@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 
 namespace cukiln {
@@ -33,6 +34,7 @@ struct LedgerContent {
   std::string last_compile;
   RemoteCounters remote{};
   std::string last_remote_problem{};
+  std::map<std::string, std::uint64_t, std::less<>> slow_because{};  // Compiles, by Reason's name.
 };
 
 // A ledger that is damaged starts again from zero, and one that cannot be written is left alone.

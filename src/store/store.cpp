@@ -69,9 +69,15 @@ bool was_used_since(const StoredFile& file) {
 Result<> Store::prepare() const {
   TRY(make_folders(folder_, 0700));
   // A new store needs no scan to know its size.
-  if (mkdir((folder_ + "/entries").c_str(), 0777) == 0)
+  if (mkdir((folder_ + "/entries").c_str(), 0700) == 0)
     ledger().update([](LedgerContent& content) { content.counters.bytes_were_measured = 1; });
-  TRY(make_folders(folder_ + "/entries"));
+  TRY(make_folders(folder_ + "/entries", 0700));
+  // The folder itself may be the user's, with other things in it.
+  for (const char* name : {"entries", "kernels", "toolkits", "gdb", "ledger"}) {
+    const std::string path = fmt::format("{}/{}", folder_, name);
+    if (struct stat status{}; stat(path.c_str(), &status) == 0 && (status.st_mode & 077U) != 0)
+      chmod(path.c_str(), status.st_mode & 0700U);
+  }
   if (access((folder_ + "/entries").c_str(), W_OK) != 0) return fail_system("write to", folder_);
   return {};
 }
@@ -92,7 +98,8 @@ std::optional<std::string> Store::get(const Digest& key) const {
 
 Result<> Store::publish(const std::string& path, std::string_view bytes) const {
   if (bytes.size() > size_limit_) return fail("an entry is larger than CUKILN_MAX_SIZE");
-  TRY(make_folders(folder_of(path)));
+  if (!path_exists(folder_of(path)))
+    TRY(prepare().and_then([&] { return make_folders(folder_of(path)); }));
   TRY(publish_file(path, bytes));
   ledger().update([&](LedgerContent& content) { content.counters.bytes += bytes.size(); });
   return {};
@@ -125,37 +132,42 @@ bool Store::has_bulk(const Digest& digest) const {
 }
 
 bool Store::seen_before(const Digest& key) const {
-  const Digest mark = KeyBuilder("seen").add(key).key();
+  const Digest mark = KeyBuilder("seen", KeyLife::lasting).add(key).key();
   if (get(mark)) return true;
   put(mark, "");
   return false;
 }
 
-Result<Descriptor> Store::lock(const Digest& key, const Cancellation& cancellation) const {
-  for (const Stopwatch waited; waited.seconds() < longest_lock_wait_seconds;) {
-    if (auto file = try_lock(key)) return std::move(*file);
-    TRY(cancellation.sleep(std::chrono::milliseconds(5)));
-  }
-  return Descriptor();
+Descriptor Store::open_locks(const std::string& file) const {
+  return open_file(fmt::format("{}/{}", folder_, file), O_RDWR | O_CREAT, 0600)
+      .value_or(Descriptor());
 }
 
-std::optional<Descriptor> Store::try_lock(const Digest& key) const {
-  Descriptor file = open_file(folder_ + "/locks", O_RDWR | O_CREAT).value_or(Descriptor());
-  if (try_lock_byte(file, key.halves[0] >> 2U) == LockAttempt::busy) return std::nullopt;
+Result<Descriptor> Store::lock(const Digest& key, const Cancellation& cancellation) const {
+  // The lock's length is its holder's process id, which such a lock does not otherwise tell.
+  constexpr unsigned process_id_bits = 23;
+  const std::uint64_t offset = key.halves[0] >> (process_id_bits + 2) << process_id_bits;
+  Descriptor file = open_locks("locks");
   file.unlock_on_close();
+  for (const Stopwatch waited; try_lock_byte(file, offset, getpid()) == LockAttempt::busy;) {
+    if (waited.seconds() > longest_lock_wait_seconds ||
+        is_suspended(static_cast<pid_t>(lock_length_at(file, offset))))
+      return Descriptor();
+    TRY(cancellation.sleep(std::chrono::milliseconds(5)));
+  }
   return file;
 }
 
 void Store::trim(const std::string& cukiln_program) const {
   const Counters counters = ledger().read().counters;
   if (counters.bytes_were_measured != 0 && counters.bytes <= size_limit_) return;
-  const auto evicting = open_file(folder_ + "/evicting", O_RDWR | O_CREAT);
-  if (!evicting || try_lock_byte(*evicting, 0) == LockAttempt::busy) return;
+  const Descriptor evicting = open_locks("evicting");
+  if (!evicting || try_lock_byte(evicting, 0) == LockAttempt::busy) return;
 
   const std::string program = cukiln_program.empty() ? own_program() : cukiln_program;
   if (is_tiny(folder_, counters) || !program.ends_with("cukiln") ||
-      !start_detached({program, evict_command, folder_, std::to_string(size_limit_)}, *evicting,
-                      *evicting)) {
+      !start_detached({{program, evict_command, folder_, std::to_string(size_limit_)}, {}},
+                      evicting, evicting)) {
     evict();
   }
 }
@@ -190,13 +202,8 @@ void Store::evict() const {
 unsigned Store::busy_slots(const std::string& file, unsigned slots) const {
   const auto locks = open_file(fmt::format("{}/{}", folder_, file), O_RDONLY);
   unsigned busy = 0;
-  for (unsigned slot = 0; locks && slot < slots; ++slot) {
-    struct flock range {};
-    range.l_type = F_WRLCK;
-    range.l_start = slot;
-    range.l_len = 1;
-    if (fcntl(locks->get(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK) ++busy;
-  }
+  for (unsigned slot = 0; locks && slot < slots; ++slot)
+    busy += static_cast<unsigned>(lock_length_at(*locks, slot) > 0);
   return busy;
 }
 

@@ -32,7 +32,8 @@ class Store {
   [[nodiscard]] std::uint64_t size_limit() const { return size_limit_; }
   [[nodiscard]] Ledger ledger() const { return Ledger(folder_ + "/ledger"); }
 
-  // Creates the folder, and fails if it cannot be written.
+  // Creates the folder, keeps other users out of all that cukiln has in it, and fails if it cannot
+  // be written.
   [[nodiscard]] Result<> prepare() const;
 
   [[nodiscard]] std::optional<std::string> get(const Digest& key) const;
@@ -50,16 +51,17 @@ class Store {
   [[nodiscard]] bool seen_before(const Digest& key) const;
 
   // Waits until no other holder of `key` is left, and holds it until the descriptor closes or the
-  // process dies. Gives no descriptor where the store cannot be locked, or after a very long wait.
+  // process dies. Gives no descriptor where the store cannot be locked, if the holder is suspended,
+  // or after a very long wait.
   [[nodiscard]] Result<Descriptor> lock(const Digest& key, const Cancellation& cancellation) const;
-  // The same without the wait. Nothing if another holds it.
-  [[nodiscard]] std::optional<Descriptor> try_lock(const Digest& key) const;
 
   // If the store is over its limit, has the least recently used entries evicted, in a process of
   // its own. That is `cukiln_program`, or else the running program if it is cukiln.
   void trim(const std::string& cukiln_program = "") const;
   // That process's work. It must hold the lock that trim() takes.
   void evict() const;
+  // An empty file whose bytes are locked. No descriptor if the store cannot be written.
+  [[nodiscard]] Descriptor open_locks(const std::string& file) const;
   // How many of the file's first `slots` bytes are locked by background work.
   [[nodiscard]] unsigned busy_slots(const std::string& file, unsigned slots) const;
   void wait_for_eviction() const;

@@ -1,5 +1,7 @@
 #include "tile/bytecode.hpp"
 
+#include <llvm/Support/LEB128.h>
+
 #include <map>
 
 #include "base/codec.hpp"
@@ -21,14 +23,12 @@ class TileDecoder : public Decoder {
   [[nodiscard]] std::size_t offset() const { return size_ - rest().size(); }
 
   std::uint64_t number() {
-    std::uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-      const auto byte = get<std::uint8_t>();
-      value |= std::uint64_t{byte & 0x7fU} << shift;
-      if (byte < 0x80) return value;
-    }
-    take(UINT64_MAX);
-    return 0;
+    const auto* start = reinterpret_cast<const std::uint8_t*>(rest().data());
+    unsigned size = 0;
+    const char* error = nullptr;
+    const std::uint64_t value = llvm::decodeULEB128(start, &size, start + rest().size(), &error);
+    take(error != nullptr ? UINT64_MAX : size);
+    return ok() ? value : 0;
   }
 
   void align(std::uint64_t alignment) {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/file.hpp"
+
 namespace cukiln {
 namespace {
 
@@ -54,8 +56,10 @@ Result<GccCompile> GccCompile::read(const Words& arguments) {
   for (auto word = arguments.begin(); word != arguments.end(); ++word) {
     const bool has_value = word + 1 != arguments.end();
     if (*word == "-c") continue;
-    if (is_one_of(*word, {"-o", "-MF"}) && has_value) {
-      std::string& path = *word == "-o" ? compile.object : compile.dependency_file;
+    if (is_one_of(*word, {"-o", "-MF", "-MQ"}) && has_value) {
+      std::string& path = *word == "-o"    ? compile.object
+                          : *word == "-MF" ? compile.dependency_file
+                                           : compile.target;
       if (!std::exchange(path, *++word).empty()) return fail("an output is named twice");
     } else if (is_one_of(*word, {"-MD", "-MMD"}) && compile.dependency_flag.empty()) {
       compile.dependency_flag = *word;
@@ -77,6 +81,7 @@ Result<GccCompile> GccCompile::read(const Words& arguments) {
       compile.dependency_flag.empty() != compile.dependency_file.empty()) {
     return fail("it needs -c, one source, -o, and -MF with -MD or -MMD");
   }
+  if (compile.target.empty()) compile.target = compile.object;
   return compile;
 }
 
@@ -102,7 +107,7 @@ Words read_prerequisites(std::string_view rule) {
 }
 
 Result<std::string> write_rule(const GccCompile& compile, const Words& prerequisites) {
-  std::string rule = TRY(escape_for_make(compile.object)) + ":";
+  std::string rule = TRY(escape_for_make(compile.target)) + ":";
   Words names{TRY(escape_for_make(compile.source))};
   names.insert(names.end(), prerequisites.begin(), prerequisites.end());
   std::size_t column = rule.size();
@@ -115,6 +120,24 @@ Result<std::string> write_rule(const GccCompile& compile, const Words& prerequis
     column += 1 + name.size();
   }
   return rule + "\n";
+}
+
+bool targets_this_machine(const Words& command) {
+  return std::any_of(command.begin(), command.end(), [](const std::string& word) {
+    if (!starts_with_one_of(word, {"@", "-specs=", "--specs="}))
+      return word.ends_with("=native") || (word.starts_with("-m") && contains(word, "=native"));
+    // Such a file may name another.
+    const auto text = read_file(word.substr(word.find_first_of("@=") + 1));
+    return !text || contains(*text, "native") || contains(*text, "@") ||
+           contains(*text, "%include");
+  });
+}
+
+bool has_host_debug_flag(const Words& command) {
+  return std::any_of(command.begin(), command.end(), [](const std::string& word) {
+    // A response file may hold anything.
+    return word != "-g0" && starts_with_one_of(word, {"-g", "--debug", "-fworking-directory", "@"});
+  });
 }
 
 }  // namespace cukiln

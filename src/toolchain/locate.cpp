@@ -25,11 +25,18 @@ Result<std::string> find_nvcc(const std::string& name, const Environment& enviro
     if (usable(name)) return name;
     if (!is_executable_file(name)) return fail("{} is not a program; give the path of nvcc", name);
   }
+  // Another name is another compiler, which nothing else can stand for.
+  const Words on_path = environment.search_path(std::string(base_name(name)));
+  if (base_name(name) != "nvcc") {
+    const auto named = std::find_if(on_path.begin(), on_path.end(), usable);
+    if (named != on_path.end()) return *named;
+    return fail("{} is not on PATH; put it there, or give its path", base_name(name));
+  }
   if (const std::string chosen = environment.get("CUKILN_NVCC"); !chosen.empty()) {
     if (usable(chosen)) return chosen;
     return fail("CUKILN_NVCC is {}, which is not a real nvcc; correct it or unset it", chosen);
   }
-  Words candidates = environment.search_path(std::string(base_name(name)));
+  Words candidates = on_path;
   for (const std::string& root : {environment.get("CUDA_HOME"), environment.get("CUDA_PATH"),
                                   std::string("/usr/local/cuda")}) {
     if (!root.empty()) candidates.push_back(root + "/bin/nvcc");

@@ -8,8 +8,8 @@
 
 namespace cukiln {
 
-// `name` is a path, or a word to look up: in CUKILN_NVCC, on PATH, then in CUDA_HOME, CUDA_PATH and
-// /usr/local/cuda. cukiln itself, under whatever name, is passed over.
+// `name` is a path, or a word to look up on PATH. "nvcc" itself is first CUKILN_NVCC, and last in
+// CUDA_HOME, CUDA_PATH and /usr/local/cuda. cukiln itself, under whatever name, is passed over.
 Result<std::string> find_nvcc(const std::string& name, const Environment& environment);
 
 // The root of the toolkit that `nvcc` belongs to, also if it is a link or a script that starts it.

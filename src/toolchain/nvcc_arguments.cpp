@@ -147,18 +147,20 @@ Result<> NvccArguments::check_supported() const {
   const bool forwards = has("forward-unknown-to-host-compiler") ||
                         has("forward-unknown-to-host-linker") || has("forward-unknown-opts");
   for (const NvccOption& option : options_) {
-    if (option.name == "?" && !forwards) return fail("{} is an unknown option", option.value);
+    if (option.name == "?" && !forwards)
+      return decline(because::command, "{} is an unknown option", option.value);
     if (is_one_of(option.name, {"", "pre-include", "output-file"})) {
-      if (is_stream(option.value)) return fail("{} is not a regular file", option.value);
+      if (is_stream(option.value))
+        return decline(because::command, "{} is not a regular file", option.value);
     } else if (is_one_of(option.name, {"?", "compiler-options", "linker-options"})) {
       if (depends_on_output_name(option.value)) {
-        return fail("{} has effects beyond the planned outputs", option.value);
+        return decline(because::command, "{} has effects beyond the planned outputs", option.value);
       }
     } else if (!spellings().at("--" + option.name).planned) {
-      return fail("{} is left to nvcc", option.words.front());
+      return decline(because::command, "{} is left to nvcc", option.words.front());
     }
   }
-  if (inputs().empty()) return fail("there is no input file");
+  if (inputs().empty()) return decline(because::command, "there is no input file");
   return {};
 }
 

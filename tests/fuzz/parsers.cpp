@@ -2,18 +2,21 @@
 #include <cukiln/trace/decode.hpp>
 #include <cukiln/trace/file.hpp>
 
-#include "accelerate/snapshot/macro_table.hpp"
-#include "accelerate/snapshot/neutral_names.hpp"
-#include "accelerate/snapshot/source_prefix.hpp"
-#include "accelerate/verify.hpp"
-#include "api/kernel/bundle.hpp"
+#include "base/wire.hpp"
 #include "debug/calls/index_builder.hpp"
 #include "debug/inlining.hpp"
 #include "debug/shrink/shrink.hpp"
+#include "formats/comparison.hpp"
+#include "formats/cubin.hpp"
 #include "formats/mangled_name.hpp"
+#include "formats/module_id.hpp"
 #include "formats/preprocessed.hpp"
-#include "formats/ptx.hpp"
+#include "formats/ptx_data.hpp"
 #include "formats/short_name.hpp"
+#include "prefix/anonymous_names.hpp"
+#include "prefix/leading_includes.hpp"
+#include "prefix/pragma_state.hpp"
+#include "prefix/prefix.hpp"
 #include "profile/logs/readers.hpp"
 #include "profile/nvcc/origins.hpp"
 #include "profile/nvcc/source_clock.hpp"
@@ -24,14 +27,15 @@
 #include "remote/relocation.hpp"
 #include "remote/seal.hpp"
 #include "remote/survey.hpp"
-#include "remote/wire.hpp"
 #include "report/calls_report.hpp"
 #include "report/page.hpp"
 #include "report/perfetto.hpp"
 #include "report/terminal_summary.hpp"
+#include "settings/table.hpp"
 #include "store/entry.hpp"
 #include "tile/tileiras.hpp"
 #include "toolchain/gcc_arguments.hpp"
+#include "tools/kernel/bundle.hpp"
 #include "trace/exports.hpp"
 #include "trace/read_trace.hpp"
 #include "trace/region_code.hpp"
@@ -58,14 +62,11 @@ void read_shared(std::string_view text) {
     carried.stages.front().files.push_back({form, std::string(text)});
   Pins pins(carried.roots);
   survey_outputs(carried, true, pins);
-  make_headers_portable(text);
   embedded_fat_binary(text);
   wire::decode<Job>(text);
   (void)Seal("").open({}, text);
-  Environment environment;
-  environment.set("CUKILN_REMOTE", std::string(text));
-  Words complaints;
-  read_remote_settings(environment, complaints);
+  RemoteSettings().read_address(text);
+  expand_path(text, {});
 }
 
 void report_on(const Result<Profile>& profile) {
@@ -142,13 +143,12 @@ void parse(char choice, std::string_view text) {
       pass_run_by(text);
       return;
     case 's':
-      split_source(text);
-      repeat_poison_pragmas(text);
+      LeadingIncludes::read(text);
+      AnonymousNames().scan(text);
       return;
     case 'i':
-      split_preprocessed(text);
-      located_lines(text);
-      make_macro_replay(text, text);
+      Prefix::read(text);
+      DiagnosticPragmas::read(text);
       return;
     case 'p':
       if (auto plan = parse_plan(text)) confine_to("/t", *plan);
@@ -156,7 +156,8 @@ void parse(char choice, std::string_view text) {
     case 'x':
       change_debug_strings(
           text, "a", [](std::string_view name) { return replace_module_id(name, "a", "bc"); });
-      compare_device_code(text, "");
+      compare_outputs(text, text.substr(0, text.size() / 2));
+      outline_cubin(text);
       return;
     case 'r':
       return read_shared(text);

@@ -1,8 +1,10 @@
+#include "formats/comparison.hpp"
 #include "formats/cpp_lexer.hpp"
 #include "formats/cubin.hpp"
 #include "formats/mangled_name.hpp"
+#include "formats/module_id.hpp"
 #include "formats/preprocessed.hpp"
-#include "formats/ptx.hpp"
+#include "formats/ptx_data.hpp"
 #include "formats/shell_words.hpp"
 
 #include "base/process.hpp"
@@ -53,38 +55,45 @@ RC_GTEST_PROP(CppLexer, TokensAreOrderedPartsOfTheSource, ()) {
   RC_ASSERT(done <= source.data() + source.size());
 }
 
-std::string preprocessed(const std::string& name, int blank_lines) {
-  return fmt::format(
-      "# 0 \"{0}\"\n# 1 \"{0}\"\n{1}# 1 \"h.h\" 1\nint h;\n# {2} \"{0}\" 2\nint own;\n"
-      "# 1 \"late.h\" 1\n# 9 \"{0}\" 2\n",
-      name, std::string(blank_lines, '\n'), blank_lines + 2);
-}
-
-RC_GTEST_PROP(Preprocessed, PrefixIgnoresTheFilesNameAndBlankLines, ()) {
-  const std::string text =
-      preprocessed("k" + *text_of({"a", " ", "/", "."}), *rc::gen::inRange(0, 8));
-  const SplitSource split = split_preprocessed(text).value();
-  const std::string other = preprocessed("other.cu", 0);
-  RC_ASSERT(split.prefix == split_preprocessed(other)->prefix);
-  RC_ASSERT(split.prefix.ends_with("int h;\n"));
-  RC_ASSERT(contains(split.tail, "\" 2\nint own;\n") && text.ends_with(split.tail));
-}
-
-TEST(Preprocessed, PragmasBetweenIncludesKeepTheirLines) {
-  const auto split =
-      split_preprocessed("# 0 \"a\"\n# 1 \"a\"\n\n#pragma x\n# 1 \"h\" 1\n# 4 \"a\" 2\nint x;\n");
-  EXPECT_TRUE(contains(split->prefix, fmt::format("# 2 \"{}\"\n#pragma x\n", neutral_source)));
-}
-
-TEST(Ptx, FindsSymbolsOfEachKind) {
-  Words names;
-  for (const PtxSymbol& symbol :
-       ptx_symbols(".version 9.0\n.extern .func  (.param .b32 r) vprintf\n(\n"
-                   ".global .attribute(.managed) .align 4 .u32 m = 1;\n"
-                   ".visible .entry k(\n\t.shared .b8 local[4];\n")) {
-    names.push_back(fmt::format("{} {}", symbol.name, symbol.is_extern));
+TEST(LineWalker, KnowsWhereEachLineComesFrom) {
+  Words places;
+  for (LineWalker lines("# 1 \"a\"\nx\n# 1 \"h\" 1\ny\n# 7\nz\n# 3 \"a\" 2\n\nw"); lines.next();) {
+    if (!lines.marker())
+      places.push_back(fmt::format("{}:{}:{}", lines.file(), lines.number(), lines.depth()));
   }
-  EXPECT_EQ(names, (Words{"vprintf true", "m false", "k false"}));
+  EXPECT_EQ(places, (Words{"a:1:0", "h:1:1", "h:7:1", "a:3:0", "a:4:0"}));
+}
+
+RC_GTEST_PROP(ModuleId, RenamedSymbolsStillDemangle, ()) {
+  const std::string from = neutral_module_id();
+  const std::string to = "_0_" + *text_of({"a", "_", "7"});
+  const std::string symbol = fmt::format("_ZN{}_INTERNAL{}{}_GLOBAL__N_{}1xE", 9 + from.size(),
+                                         from, 11 + from.size(), from);
+  RC_ASSERT(demangle(replace_module_id(symbol, from, to).value()).value() ==
+            fmt::format("_INTERNAL{}::(anonymous namespace)::x", to));
+}
+
+RC_GTEST_PROP(Comparison, SeesAnyChangeOfAnOperandButNotOfAComment,
+              (std::uint16_t one, std::uint16_t other)) {
+  const auto ptx = [](unsigned value, std::string_view comment) {
+    return fmt::format(
+        "// {}\n.version 8.0\n.target sm_80\n.visible .entry k()\n{{\n\tmov.u32 %r1, "
+        "{};\n\tret;\n}}\n",
+        comment, value);
+  };
+  RC_ASSERT(compare_outputs(ptx(one, "a"), ptx(other, "b")).empty() == (one == other));
+}
+
+TEST(Comparison, LeavesOutOnlyTemporaryNames) {
+  const Messages theirs{"", "ptxas /tmp/tmpxft_0000abcd_00000000-6_a.ptx, line 3; error\n"};
+  EXPECT_EQ(compare_messages(theirs,
+                             {"", "ptxas /t/c/tmpxft_00000000_00000000-6_a.ptx, line 3; error\n"}),
+            Words{});
+  EXPECT_EQ(
+      compare_messages(theirs, {"", "ptxas /t/c/tmpxft_00000000_00000000-6_a.ptx, line 4; error\n"})
+          .size(),
+      1U);
+  EXPECT_EQ(compare_messages(theirs, {theirs.err, ""}).size(), 2U);
 }
 
 TEST(Ptx, DebugStringsAreRewrapped) {

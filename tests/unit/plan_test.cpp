@@ -1,5 +1,8 @@
 #include "plan/plan.hpp"
 
+#include <latch>
+#include <thread>
+
 #include "generators.hpp"
 #include "plan/runner.hpp"
 #include "toolchain/nvcc_arguments.hpp"
@@ -64,6 +67,65 @@ TEST(Runner, TheFirstFailureStopsWhatFollows) {
                                });
   EXPECT_EQ(result.error().message, "first");
   EXPECT_FALSE(assembled);
+}
+
+TEST(Runner, TheEarliestRejectionCountsHoweverLateItComes) {
+  const Plan plan = parse_plan(object_plan).value();
+  JobSlots slots({}, "", 4);
+  Cancellation cancellation;
+  std::latch later_one_failed(1);
+  const auto result = run_plan(plan, slots, cancellation,
+                               [&](const Stage& stage, StageControl&) -> Result<Messages> {
+                                 if (stage.kind == StageKind::preprocess)
+                                   return Messages{"", "warning"};
+                                 if (stage.kind == StageKind::host_front_end)
+                                   later_one_failed.wait();
+                                 if (stage.kind == StageKind::device_front_end)
+                                   later_one_failed.count_down();
+                                 return tl::unexpected(Error{.message = stage.name(),
+                                                             .kind = Error::Kind::rejected,
+                                                             .diagnostics = {"", stage.name()}});
+                               });
+  EXPECT_EQ(in_nvcc_order(plan, result.value().messages).err,
+            "nvcc warning : careful\nwarningcudafe++");
+  EXPECT_EQ(result->rejection->message, "cudafe++");
+}
+
+RC_GTEST_PROP(Runner, TasksRunOnceEachWithinTheSlots, ()) {
+  const Plan plan = parse_plan(object_plan).value();
+  const auto processors = *rc::gen::inRange(1U, 5U);
+  const auto count = *rc::gen::inRange<std::size_t>(0, 12);
+  JobSlots slots({}, "", processors);
+  Cancellation cancellation;
+  std::atomic<unsigned> running = 0;
+  std::atomic<std::size_t> done = 0;
+  const Task task{[&]() -> Result<> {
+    const bool fits = ++running <= processors;
+    std::this_thread::yield();
+    --running;
+    ++done;
+    return fits ? Result<>() : fail("too many at once");
+  }};
+  const auto result = run_plan(plan, slots, cancellation, [&](const Stage&, StageControl& control) {
+    return control.run_tasks(std::vector(count, task)).map([] { return Messages{}; });
+  });
+  RC_ASSERT(result && done == count * plan.stages.size());
+}
+
+TEST(Runner, TasksRunSideBySideAndTheirFailureIsTheStages) {
+  const Plan plan = parse_plan("#$ ptxas a.ptx\n").value();
+  JobSlots slots({}, "", 2);
+  Cancellation cancellation;
+  std::latch both(2);
+  const Task meet{[&]() -> Result<> {
+    both.arrive_and_wait();
+    return fail("met");
+  }};
+  const Task never{[]() -> Result<> { std::abort(); }};
+  const auto result = run_plan(plan, slots, cancellation, [&](const Stage&, StageControl& control) {
+    return control.run_tasks({meet, meet, never}).map([] { return Messages{}; });
+  });
+  EXPECT_EQ(result.error().message, "met");
 }
 
 TEST(JobSlots, ASecondStageNeedsMemory) {

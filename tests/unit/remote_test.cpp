@@ -4,6 +4,7 @@
 #include "remote/relocation.hpp"
 #include "remote/seal.hpp"
 #include "remote/service.hpp"
+#include "settings/settings.hpp"
 
 namespace cukiln {
 namespace {
@@ -47,23 +48,10 @@ TEST(PathUses, TellPrintingFromComputing) {
        {R"(printf("%d", sizeof("/p"));)", R"(printf("%d", "/p"[1]);)", R"(printf("%s", "/p" + 2);)",
         R"(printf("%s", "at " "/p");)", R"(printf("%d", hash(1, "/p"));)",
         R"(printf("%d", H{1, "/p"});)", R"(printf("%d", H<1, "/p", 2>::n);)",
-        R"(cout << 1; h << "/p";)", R"(cout << (h << "/p");)", R"(printf("%d", 1, L"/p");)"}) {
+        R"(cout << 1; h << "/p";)", R"(cout << (h << "/p");)", R"(printf("%d", 1, L"/p");)",
+        R"(log.printf(0, "/p");)", R"(own::cout << "/p";)", R"(T<1>::printf(0, "/p");)"}) {
     EXPECT_FALSE(is_only_printed(code)) << code;
   }
-}
-
-RC_GTEST_PROP(PortableHeaders, AreEqualUnlessCodeCanTellTheirPaths, ()) {
-  const std::string text = *text_of(
-      {"# 1 \"@/a.h\" 1\n", "# 2 \"@/b.h\"\n", "int x;\n", "__assert_fail(0, \"@/a.h\", 1);\n"});
-  const auto digest = [&](const std::string& folder, const std::string& more) {
-    return make_headers_portable(replace_all("# 1 \"@/a.h\"\n" + text + more, "@", folder)).digest;
-  };
-  RC_ASSERT(digest("/one", "") == digest("/another", ""));
-  RC_ASSERT(digest("/one", "") != digest("/one", "int y;\n"));
-  for (const char* more :
-       {"int n = sizeof \"@/a.h\";", "auto f = __builtin_FILE();", "log.printf(0, \"@/a.h\");",
-        "own::cout << \"@/a.h\";", "T<1>::printf(0, \"@/a.h\");"})
-    RC_ASSERT(digest("/one", more) != digest("/two", more));
 }
 
 RC_GTEST_PROP(Relocation, OfPtxGoesThereAndBack, ()) {
@@ -117,23 +105,23 @@ RC_GTEST_PROP(RemoteSettings, KeepAnyPasswordOutOfSight, ()) {
       "SECRET" + *text_of({"/", "@", ":", "?", "#", " ", "%", "SECRET", "://"});
   Environment environment;
   environment.set("CUKILN_REMOTE", fmt::format(" https://ann:{}@[::1]:8080/a/\r\n", password));
-  Words complaints;
-  const RemoteSettings settings = read_remote_settings(environment, complaints);
-  RC_ASSERT(complaints.empty() && settings.address() == "https://[::1]:8080/a");
+  environment.set("CUKILN_SETTINGS", "/dev/null");
+  const RemoteSettings settings = read_settings(environment).remote;
+  RC_ASSERT(settings.address() == "https://[::1]:8080/a");
   RC_ASSERT(settings.user == "ann" && settings.password == password);
 }
 
 TEST(RemoteSettings, NeverSendATokenToPartOfAPath) {
   Environment environment;
   environment.set("CUKILN_REMOTE_TOKEN", "token");
-  Words complaints;
+  environment.set("CUKILN_SETTINGS", "/dev/null");
   for (const char* address :
        {"http://host/jobs/ws@tmp", "http://host:80/ws@tmp", "http://[::1]/ws@tmp"}) {
     environment.set("CUKILN_REMOTE", address);
-    EXPECT_FALSE(read_remote_settings(environment, complaints).enabled()) << address;
+    EXPECT_FALSE(read_settings(environment).remote.enabled()) << address;
   }
   environment.set("CUKILN_REMOTE", "redis://reader@host");
-  EXPECT_EQ(read_remote_settings(environment, complaints).user, "reader");
+  EXPECT_EQ(read_settings(environment).remote.user, "reader");
 }
 
 class FolderTransport final : public Transport {
@@ -155,7 +143,7 @@ TEST(SharedFormat, Version1Opens) {
 
           .store_folder = checkout + "/store",
           .store_size = 1U << 20U,
-          .keys = {KeyBuilder("fixture").key()},
+          .key = KeyBuilder("fixture", KeyLife::lasting).key(),
           .roots = {checkout, "/toolkit"},
           .environment = {"CPATH=/headers"}};
   job.settings.team_key = "0123456789abcdef";

@@ -1,4 +1,4 @@
-#include "api/shards.hpp"
+#include "batch/shards.hpp"
 
 #include <numeric>
 

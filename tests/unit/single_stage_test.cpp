@@ -1,6 +1,6 @@
-#include "accelerate/snapshot/varying_macros.hpp"
 #include "base/scratch_folder.hpp"
 #include "generators.hpp"
+#include "prefix/varying_macros.hpp"
 #include "toolchain/gcc_arguments.hpp"
 
 namespace cukiln {
@@ -9,7 +9,8 @@ namespace {
 RC_GTEST_PROP(GccRule, ReadsBackAsWritten, ()) {
   Words headers = *rc::gen::container<Words>(text_of({"a", "a-long-folder/", "\\ b", ".h"}));
   std::erase(headers, "");
-  const std::string rule = write_rule({{}, "my main.cpp", "./main.o", "", ""}, headers).value();
+  const std::string rule =
+      write_rule({{}, "my main.cpp", "./main.o", "", "", "./main.o"}, headers).value();
   headers.insert(headers.begin(), "my\\ main.cpp");
   RC_ASSERT(rule.starts_with("main.o:"));
   RC_ASSERT(read_prerequisites(rule) == headers);

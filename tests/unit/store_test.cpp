@@ -2,7 +2,8 @@
 
 #include <filesystem>
 
-#include "api/compile.hpp"
+#include "base/identity.hpp"
+#include "engine/serve.hpp"
 #include "generators.hpp"
 #include "store/entry.hpp"
 
@@ -21,18 +22,23 @@ RC_GTEST_PROP(Keys, DifferWhenAnyFieldDoes, ()) {
 
 RC_GTEST_PROP(Keys, OfARequestFollowWhatChangesItsResult,
               (const Words& arguments, const std::string& value)) {
-  const CompileRequest request{"/nvcc", arguments, {}};
-  const Digest key = request_key(request, {});
+  const Request request{"/nvcc", arguments, {}};
+  const Digest key = request_key(request, {}).key();
   const auto with = [&](const char* name) {
-    CompileRequest other = request;
+    Request other = request;
     other.environment.set(name, value);
-    return request_key(other, {});
+    return request_key(other, {}).key();
   };
   RC_ASSERT(with("NVCC_APPEND_FLAGS") != key && with("PATH") != key && with("CUKILN_LOG") == key);
-  RC_ASSERT(request_key({"/other/nvcc", arguments, {}}, {}) != key);
+  RC_ASSERT(request_key({"/other/nvcc", arguments, {}}, {}).key() != key);
   Settings exact;
-  exact.acceleration.exact = true;
-  RC_ASSERT(request_key(request, exact) != key);
+  exact.exact = true;
+  RC_ASSERT(request_key(request, exact).key() != key);
+}
+
+TEST(Keys, OnlyLastingOnesAreThoseOfVersion1) {
+  EXPECT_NE(KeyBuilder("k").key(), KeyBuilder("k", KeyLife::lasting).key());
+  EXPECT_EQ(KeyBuilder("k").key(), KeyBuilder("k", KeyLife::lasting).add(own_identity()).key());
 }
 
 RC_GTEST_PROP(Entry, IsWholeOrAbsent, (const std::string& content)) {
@@ -72,7 +78,7 @@ TEST(StoreFormat, Version1Opens) {
   const Store store(scratch->path(), 1U << 20U);
   Environment environment;
   environment.set("CPATH", "/headers");
-  const Digest key = KeyBuilder("fixture").add(Words{"-c", "a.cu"}).key();
+  const Digest key = KeyBuilder("fixture", KeyLife::lasting).add(Words{"-c", "a.cu"}).key();
 
   const Products products = ResultCache(store, environment).find(key).value();
   EXPECT_EQ(products.content_of("a.out"), "program");

@@ -1,7 +1,7 @@
-#include "api/kernel/bundle.hpp"
-#include "api/kernel/request.hpp"
 #include "generators.hpp"
 #include "tile/tileiras.hpp"
+#include "tools/kernel/bundle.hpp"
+#include "tools/kernel/request.hpp"
 
 namespace cukiln {
 namespace {

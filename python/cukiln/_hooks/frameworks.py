@@ -61,6 +61,10 @@ def root_of(tool: str) -> str:
     return os.path.dirname(os.path.dirname(tool))
 
 
+def has_added_cuda_home() -> bool:
+    return os.environ.get("CUKILN_ADDED_CUDA_HOME", "") == os.environ.get("CUDA_HOME")
+
+
 def change_result(owner: Any, name: str, change: Callable[[Any], Any]) -> None:
     original = getattr(owner, name)
     setattr(owner, name, lambda *arguments, **named: change(original(*arguments, **named)))
@@ -70,6 +74,14 @@ def change_result(owner: Any, name: str, change: Callable[[Any], Any]) -> None:
 
 
 def hook_tilelang(module: Any) -> Callable[[], list[str]]:
+    if has_added_cuda_home() and hasattr(sys.modules["tilelang.env"], "_find_cuda_home"):
+        # Unlike the others, it prefers NVIDIA's wheel to /usr/local/cuda.
+        added = os.environ.pop("CUDA_HOME")
+        try:
+            on_path = os.environ.get("CUKILN_NVCC")
+            module.CUDA_HOME = added if on_path else sys.modules["tilelang.env"]._find_cuda_home()
+        finally:
+            os.environ["CUDA_HOME"] = added
     if module.CUDA_HOME:
         module.CUDA_HOME = root_of(stand_in(os.path.join(module.CUDA_HOME, "bin/nvcc")))
     return lambda: [module.get_nvcc_compiler()]
@@ -130,7 +142,7 @@ def hook_flashinfer(module: Any) -> Callable[[], list[str]]:
 
 
 def hook_deepgemm(_: Any) -> Callable[[], list[str]]:
-    return lambda: [os.environ.get("DG_JIT_NVCC_COMPILER") or "no nvcc"]
+    return lambda: [os.environ.get("DG_JIT_NVCC_COMPILER") or os.environ.get("DJ_JIT_NVCC_COMPILER") or "no nvcc"]
 
 
 def hook_cutile(module: Any) -> Callable[[], list[str]]:
@@ -140,8 +152,7 @@ def hook_cutile(module: Any) -> Callable[[], list[str]]:
 
     def routed(binary: Any) -> Any:
         # tileiras takes its ptxas from CUDA_HOME, so it must not see one that the user did not set.
-        is_added = os.environ.get("CUKILN_ADDED_CUDA_HOME", "") == os.environ.get("CUDA_HOME")
-        passes = binary.pass_cuda_home_var and not is_added
+        passes = binary.pass_cuda_home_var and not has_added_cuda_home()
         return dataclasses.replace(binary, path=stand_in(binary.path), pass_cuda_home_var=passes)
 
     module._CompilerBinary.run = lambda binary, *more, **named: run(routed(binary), *more, **named)

@@ -1,6 +1,7 @@
 #include "debug/shrink/dwarf_entries.hpp"
 
 #include <llvm/BinaryFormat/Dwarf.h>
+#include <llvm/Support/LEB128.h>
 
 namespace cukiln {
 namespace {
@@ -22,12 +23,14 @@ class Cursor {
     return data_.number(std::exchange(at_, at_ + size), size);
   }
   std::uint64_t variable() {
-    std::uint64_t value = 0;
-    for (unsigned shift = 0;; shift = std::min(shift + 7, 63U)) {
-      const std::uint64_t byte = fixed(1);
-      value |= (byte & 0x7fU) << shift;
-      if (byte < 0x80) return value;
+    const std::size_t size = data_.bytes().size();
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(data_.bytes().data());
+    const std::uint64_t value =
+        llvm::decodeULEB128(bytes + std::min(at_, size), nullptr, bytes + size);
+    // A signed number is passed over in the same way, though it may not fit.
+    while (fixed(1) >= 0x80) {
     }
+    return value;
   }
 
  private:

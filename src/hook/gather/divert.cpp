@@ -26,24 +26,44 @@ bool is_compiler(std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
-__attribute__((constructor)) void divert(int count, char** arguments) {
-  const char* cukiln = std::getenv(program_variable);
-  std::array<char, PATH_MAX> program{};
-  if (cukiln == nullptr || count < 1 || std::getenv(inside_variable) != nullptr ||
-      readlink("/proc/self/exe", program.data(), program.size() - 1) <= 0 ||
-      !is_compiler(program.data())) {
-    return;
-  }
+// `command` may be null.
+void become_cukiln(const char* cukiln, const char* command, int count, char** arguments) {
   auto** words = static_cast<const char**>(std::calloc(count + 3, sizeof(char*)));
   if (words == nullptr) return;
-  words[0] = cukiln;
-  words[1] = one_compile_command;
+  const char** word = words;
+  *word++ = cukiln;
+  if (command != nullptr) *word++ = command;
   // The path that it was started by: compilers take their language and their folders from that.
-  words[2] =
+  *word++ =
       reinterpret_cast<const char*>(getauxval(AT_EXECFN));  // NOLINT(performance-no-int-to-ptr)
-  std::copy(arguments + 1, arguments + count, words + 3);
+  std::copy(arguments + 1, arguments + count, word);
   execv(cukiln, const_cast<char**>(words));
   std::free(words);
+}
+
+// This library's path is new each time, and would be in the compile's key.
+void leave_preload_list() {
+  const char* list = std::getenv("LD_PRELOAD");
+  if (const char* rest = list != nullptr ? std::strchr(list, ':') : nullptr) {
+    setenv("LD_PRELOAD", rest + 1, 1);
+  } else {
+    unsetenv("LD_PRELOAD");
+  }
+}
+
+__attribute__((constructor)) void divert(int count, char** arguments) {
+  std::array<char, PATH_MAX> program{};
+  if (count < 1 || readlink("/proc/self/exe", program.data(), program.size() - 1) <= 0) return;
+  if (const char* cukiln = std::getenv(wrapper_variable)) {
+    if (!std::string_view(program.data()).ends_with("/nvcc")) return;
+    unsetenv(wrapper_variable);
+    leave_preload_list();
+    become_cukiln(cukiln, nullptr, count, arguments);
+  } else if (const char* profiler = std::getenv(program_variable);
+             profiler != nullptr && std::getenv(inside_variable) == nullptr &&
+             is_compiler(program.data())) {
+    become_cukiln(profiler, one_compile_command, count, arguments);
+  }
 }
 
 }  // namespace

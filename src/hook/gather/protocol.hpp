@@ -1,4 +1,4 @@
-// What `cukiln profile` tells the library that it preloads into a whole build.
+// What cukiln tells the library that it preloads into a whole build, or into a wrapper of nvcc.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,10 @@ constexpr const char* program_variable = "CUKILN_PROFILE_PROGRAM";
 constexpr const char* options_variable = "CUKILN_PROFILE_OPTIONS";
 constexpr const char* inside_variable =
     "CUKILN_PROFILE_INSIDE";  // This is part of a timed compile.
+
+// With this instead, the real nvcc becomes the cukiln that it names. The library is first in
+// LD_PRELOAD.
+constexpr const char* wrapper_variable = "CUKILN_BENEATH_WRAPPER";
 
 // `cukiln __profile-one COMPILER ARGS…` times one compile of a build.
 constexpr const char* one_compile_command = "__profile-one";

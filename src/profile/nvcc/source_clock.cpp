@@ -6,23 +6,16 @@ namespace cukiln {
 
 SourceClock::SourceClock(std::string_view text, std::vector<Nanoseconds> times)
     : times_(std::move(times)) {
-  std::size_t depth = 0;
-  unsigned number = 0;
-  while (!text.empty() && own_lines_.size() < times_.size()) {
+  unsigned depth = 0;
+  LineWalker lines(text);
+  while (own_lines_.size() < times_.size() && lines.next()) {
     const Nanoseconds time = times_[own_lines_.size()];
-    const auto marker = parse_line_marker(take_line(text));
-    own_lines_.push_back(depth == 0 && !marker ? number : 0);
-    number = marker ? marker->line : number + 1;
-    if (!marker) continue;
-    if (main_file_.empty()) main_file_ = marker->file;
-    if (marker->enters() && !marker->file.empty()) {
-      changes_.push_back({time, marker->file});
-      ++depth;
-    } else if (marker->returns() && depth > 0) {
-      changes_.push_back({time, {}});
-      --depth;
-    }
+    own_lines_.push_back(lines.depth() == 0 && !lines.marker() ? lines.number() : 0);
+    if (lines.depth() != depth)
+      changes_.push_back({time, lines.depth() > depth ? lines.file() : std::string_view()});
+    depth = lines.depth();
   }
+  main_file_ = lines.main_file();
 }
 
 SourceClock SourceClock::from_sizes(std::string_view text,

@@ -1,6 +1,7 @@
 // Runs one stage of nvcc's plan, and learns what its tool does inside.
 #pragma once
 
+#include "base/process.hpp"
 #include "base/scratch_folder.hpp"
 #include "plan/runner.hpp"
 #include "profile/options.hpp"

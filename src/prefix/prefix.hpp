@@ -1,0 +1,40 @@
+// Preprocessed text, and the places where it can be cut into a head, which many compiles share, and
+// a tail. It takes gcc's output and cudafe++'s.
+#pragma once
+
+#include <vector>
+
+#include "base/result.hpp"
+#include "base/text.hpp"
+
+namespace cukiln {
+
+class Prefix {
+ public:
+  struct Cut {
+    // The same text whatever the main file's name, comments and blank lines are.
+    std::string_view head;
+    // The rest, unchanged. It starts with a line marker.
+    std::string_view tail;
+  };
+
+  // The text must outlive it. Declines if there is no cut.
+  static Result<Prefix> read(std::string_view text);
+
+  [[nodiscard]] std::string_view main_file() const { return main_file_; }
+  // One after each header that precedes the main file's first code.
+  [[nodiscard]] std::size_t cuts() const { return cuts_.size(); }
+  [[nodiscard]] Cut cut(std::size_t index) const {
+    return {std::string_view(head_).substr(0, cuts_.at(index).first),
+            text_.substr(cuts_[index].second)};
+  }
+  [[nodiscard]] Cut last_cut() const { return cut(cuts_.size() - 1); }
+
+ private:
+  std::string_view text_;
+  std::string_view main_file_;
+  std::string head_;
+  std::vector<std::pair<std::size_t, std::size_t>> cuts_;  // In the head, and in the text.
+};
+
+}  // namespace cukiln

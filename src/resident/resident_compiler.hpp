@@ -1,0 +1,32 @@
+// A compiler that has read a prefix, seen from the compile that uses it.
+// src/hook/snapshot_server.cpp is the other end.
+#pragma once
+
+#include "base/process.hpp"
+#include "settings/settings.hpp"
+
+namespace cukiln {
+
+struct TailRun {
+  Finished finished;  // Its messages start with the prefix's.
+  std::string prefix_record;
+  std::string tail_record;
+  bool was_running = false;
+};
+
+struct ResidentCompiler {
+  const Settings& settings;
+  Digest key;  // Of all that follows.
+  Command command;
+  std::string program;  // The name of the process that stays, which the command may start.
+  std::string_view prefix;
+  std::uint64_t expected_memory = 0;
+
+  // Compiles the tail in a child that works in the command's folder. Starts the snapshot if need
+  // be.
+  [[nodiscard]] Result<TailRun> run(std::string_view source_name, std::string_view tail,
+                                    const Cancellation& cancellation) const;
+  [[nodiscard]] std::string address() const;
+};
+
+}  // namespace cukiln

@@ -1,0 +1,119 @@
+#include "ways/header/precompiled_header.hpp"
+
+#include <unistd.h>
+
+#include "formats/preprocessed.hpp"
+#include "prefix/pragma_state.hpp"
+#include "prefix/varying_macros.hpp"
+#include "toolchain/gcc_arguments.hpp"
+
+namespace cukiln {
+namespace {
+
+// A precompiled header would keep the name that it was built under.
+bool uses_main_file(std::string_view preprocessed) {
+  LineWalker lines(preprocessed);
+  lines.next();
+  const std::string literal = fmt::format("\"{}", lines.main_file());
+  while (lines.next()) {
+    if (lines.marker() ? lines.marker()->enters() && lines.file() == lines.main_file()
+                       : contains(lines.text(), literal))
+      return true;
+  }
+  return false;
+}
+
+Result<std::vector<ProducedFile>> build(const Means& means, const HeaderOrder& order,
+                                        Dependencies& dependencies) {
+  const std::string folder = TRY(means.tools.scratch().make_subfolder());
+  const std::string text = folder + "/cukiln_neutral_header.cpp";
+  const std::string rule = folder + "/headers.d";
+  TRY(write_file(text, order.text));
+  const auto run = [&](Words flags, const std::string& output) -> Result<std::string> {
+    flags.insert(flags.begin(), order.command.begin(), order.command.end());
+    flags.insert(flags.end(), {order.read_as.empty() ? text : order.read_as, "-o", output});
+    dependencies.merge(TRY(run_silently(means, flags, {output, rule}, order.read_as, text)));
+    return read_file(output);
+  };
+
+  Words probe{"-E", "-x", "c++"};
+  if (!order.dependency_flag.empty())
+    probe.insert(probe.end(), {order.dependency_flag, "-MF", rule, "-MT", "target"});
+  const std::string preprocessed = TRY(run(probe, folder + "/headers.ii"));
+  if (!contains(preprocessed, "\"<command-line>\""))
+    return decline(because::toolkit, "the compiler is not gcc");
+  if (uses_main_file(preprocessed))
+    return decline(because::source, "a header uses the source's name");
+  const DiagnosticPragmas pragmas = TRY(DiagnosticPragmas::read(preprocessed));
+
+  const std::string compiled = TRY(run({"-x", "c++-header"}, folder + "/headers.gch"));
+  // It holds every name that the compiler has met, with a zero after it.
+  Words used = order.absent_macros;
+  std::erase_if(used, [&](const std::string& name) { return !contains(compiled, name + '\0'); });
+  TRY(VaryingMacros::exclude(means.store, order.macros_shape, used));
+  Words prerequisites = read_prerequisites(read_file(rule).value_or(""));
+  if (!prerequisites.empty()) prerequisites.erase(prerequisites.begin());
+  return std::vector<ProducedFile>{
+      {"digest", Encoder().put(TRY(means.store.put_bulk(compiled))).bytes()},
+      {"pragmas", pragmas.repeated},
+      {"warnings", join(pragmas.warnings, "\n")},
+      {"prerequisites", join(prerequisites, "\n")}};
+}
+
+Words lines_of(std::string_view text) { return text.empty() ? Words{} : split(text, '\n'); }
+
+}  // namespace
+
+Result<> precompile(const Means& means, const HeaderOrder& order) {
+  Products known;
+  if (auto files = build(means, order, known.dependencies)) {
+    known.files = std::move(*files);
+  } else if (files.error().kind == Error::Kind::declined) {
+    known.messages = {std::string(files.error().reason.name), files.error().message};
+  } else {
+    return tl::unexpected(files.error());
+  }
+  return means.cache.save(order.key, known);
+}
+
+Result<PrecompiledHeader> PrecompiledHeader::find(const Means& means, const Digest& key) {
+  auto known = means.cache.find(key);
+  if (known && known->files.empty())
+    return decline(because::named(known->messages.out), "{}", known->messages.err);
+  const auto compiled =
+      known ? means.store.find_bulk(Decoder(known->content_of("digest")).get<Digest>())
+            : std::nullopt;
+  if (!compiled) return decline(because::new_headers);
+
+  const std::string folder = TRY(means.tools.scratch().make_subfolder());
+  const std::string header = folder + "/prefix.h";
+  TRY(write_file(header, "#error the precompiled header was refused\n"));
+  if (symlink(compiled->c_str(), (header + ".gch").c_str()) != 0)
+    return fail_system("write in", folder);
+  // In a header of their own, since a #line in the source would turn some warnings off.
+  TRY(write_file(folder + "/pragmas.h", known->content_of("pragmas")));
+  Words flags = lines_of(known->content_of("warnings"));
+  flags.insert(flags.end(), {"-include", header, "-include", folder + "/pragmas.h"});
+  return PrecompiledHeader{flags, lines_of(known->content_of("prerequisites")),
+                           std::move(known->dependencies)};
+}
+
+Result<Dependencies> run_silently(const Means& means, const Words& command, const Words& outputs,
+                                  const std::string& read_as, const std::string& text) {
+  RunOptions options{.reads_source = true, .is_speculative = true};
+  if (!read_as.empty()) {
+    options.variables.set(hook::replaced_variable, read_as);
+    options.variables.set(hook::replacement_variable, text);
+  }
+  auto run = means.tools.run(command, outputs, options);
+  if (run ? !run->finished.messages.empty() : run.error().is_rejection())
+    return decline(because::messages, "the compiler has messages");
+  if (!run) return tl::unexpected(run.error());
+  // __TIMESTAMP__ would be that of the copy, and __DATE__ that of the header's making.
+  if (run->recording.read_the_clock)
+    return decline(because::source, "the source uses the date or the time");
+  run->recording.dependencies.forget_file(read_as);
+  return std::move(run->recording.dependencies);
+}
+
+}  // namespace cukiln

@@ -1,0 +1,105 @@
+#include "ways/planned.hpp"
+
+#include "formats/module_id.hpp"
+#include "plan/dependency_file.hpp"
+#include "toolchain/gcc_arguments.hpp"
+
+namespace cukiln {
+namespace {
+
+Result<Digest> stage_key(const StageJob& job) {
+  if (job.stage_key) return *job.stage_key;
+  const auto portable = [&](std::string_view text) {
+    return replace_all(text, job.tools.scratch().path(), "<scratch>");
+  };
+  KeyBuilder key = job.tools.key("stage");
+  key.add(current_folder())
+      .add(job.tools.user_environment().get("PWD"))
+      .add(job.stage.command.size());
+  for (const std::string& word : job.stage.command) key.add(portable(word));
+  for (const std::string& input : job.stage.inputs)
+    key.add(portable(input)).add(portable(TRY(read_file(input))));
+  return job.stage_key.emplace(key.key());
+}
+
+// cicc's module id comes late, so it is the entry's last file and not a part of its key.
+Result<> restore_outputs(const StageJob& job, Products& products) {
+  if (const auto& id_stage = job.stage.module_id_stage) {
+    TRY(job.control.finish_after(*id_stage));
+    if (products.files.empty() ||
+        products.files.back().content != TRY(read_file(job.stage.module_id_file())))
+      return decline(because::changed_input);
+    products.files.pop_back();  // Other stages may be reading it.
+  }
+  for (const ProducedFile& file : products.files)
+    TRY(write_file(job.tools.scratch().path() + "/" + file.name, file.content,
+                   file.executable ? 0777 : 0666));
+  job.findings.reused("stage");
+  return {};
+}
+
+Result<> read_outputs(const StageJob& job, Products& products) {
+  Words paths = job.stage.outputs;
+  if (const auto& id_stage = job.stage.module_id_stage) {
+    TRY(job.control.finish_after(*id_stage));
+    paths.push_back(job.stage.module_id_file());
+  }
+  for (const std::string& path : paths)
+    products.files.push_back(TRY(read_produced_file(path, std::string(base_name(path)))));
+  return {};
+}
+
+Result<Products> run_stored(const StageJob& job) {
+  const Words& command = job.stage.command;
+  // Relocatable code whose module id is not written down may have one that must not repeat.
+  if (has_word(command, "--device-c") && !has_word(command, "--gen_c_file_name"))
+    return run_as_planned(job);
+  return run_through_store(job, [&] { return run_as_planned(job); });
+}
+
+}  // namespace
+
+const Way planned_way{"planned run", [](const StageJob& job) { return run_as_planned(job); }};
+const Way stored_way{"stored run", run_stored};
+
+Result<Products> run_as_planned(const StageJob& job, Environment variables) {
+  const Stage& stage = job.stage;
+  if (stage.kind == StageKind::dependency_file)
+    return write_dependency_file(job.plan.arguments, stage).map([] { return Products{}; });
+  if (stage.kind == StageKind::device_front_end) variables.set(hook::huge_pages_variable, "1");
+  if (stage.module_id_stage) {
+    variables.set(hook::gated_variable, stage.module_id_file());
+    variables.set(hook::gate_variable, job.control.gate_of(*stage.module_id_stage));
+  }
+  const bool reads_source = stage.kind == StageKind::preprocess ||
+                            stage.kind == StageKind::host_compile ||
+                            stage.kind == StageKind::cxx_compile;
+  Products products = TRY(job.tools.run(stage.command, stage.outputs,
+                                        {.variables = std::move(variables),
+                                         .reads_source = reads_source,
+                                         .leftovers = job.plan.removed}))
+                          .products();
+  if (targets_this_machine(stage.command))
+    products.dependencies.mark_unrepeatable("a flag tunes for this machine's processor");
+  if (has_word(stage.outputs, stage.module_id_file()) &&
+      holds_process_id(TRY(read_file(stage.module_id_file()))))
+    products.dependencies.mark_unrepeatable(std::string(unrepeatable_module_id));
+  return products;
+}
+
+Result<Products> run_through_store(const StageJob& job,
+                                   const std::function<Result<Products>()>& run) {
+  const Digest key = TRY(stage_key(job));
+  // One that waits for its module id could wait for a compile that waits for this lock.
+  const Descriptor lock =
+      job.stage.module_id_stage ? Descriptor() : TRY(job.store.lock(key, job.tools.cancellation()));
+  if (auto found = job.cache.find(key); found && restore_outputs(job, *found)) return found;
+  Products products = TRY(run());
+  TRY(read_outputs(job, products));
+  // A debug build goes on to change some outputs.
+  if (!job.plan.arguments.has("device-debug")) job.control.pass_early();
+  job.cache.save(key, products);
+  return products;
+}
+
+}  // namespace cukiln

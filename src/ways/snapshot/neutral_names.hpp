@@ -1,0 +1,32 @@
+// A snapshot outlives the file that started it, so it compiles under fixed names: a neutral source
+// in a neutral folder, with a neutral module id. That is a true compile of a renamed file. Its
+// outputs are text, and putting the real names back gives what nvcc would have written.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cache/result_cache.hpp"
+#include "plan/plan.hpp"
+
+namespace cukiln {
+
+constexpr const char* neutral_output = "cukiln_neutral.ptx";
+constexpr const char* neutral_stub = "cukiln_neutral.stub.c";
+constexpr const char* neutral_host_code = "cukiln_neutral.host.cpp";
+
+// Fails for a stage whose outputs are not text, or hold names in other forms.
+Result<Words> neutral_command(const Stage& stage, const std::string& scratch);
+
+// cicc prefers $PWD, links and all, if that is the current folder. So does gcc.
+std::string folder_as_cicc_sees_it(const Environment& environment);
+
+// Writes the stage's outputs from a neutral compile's, and gives its messages. A module id that the
+// stage reads must exist.
+Result<Messages> write_with_real_names(const Stage& stage, const Environment& environment,
+                                       const Products& products);
+
+// For a compile that failed, and so may have no module id.
+Result<> rename_messages(const Stage& stage, const Environment& environment, Messages& messages);
+
+}  // namespace cukiln

@@ -1,0 +1,110 @@
+#include "ways/snapshot/self_test.hpp"
+
+#include "ways/snapshot/neutral_names.hpp"
+
+namespace cukiln {
+namespace {
+
+// The prefix has internal names and the first external definition, so the module id is both made
+// and used before the snapshot is taken. Only the main file's names are warned of if they are
+// unused.
+constexpr std::string_view probe_source = R"(# 0 "some folder/probe.cu"
+# 1 "some folder/probe.cu"
+# 1 "probe.h" 1
+namespace { __attribute__((device)) int hidden; }
+static __attribute__((device)) int helper(int x) { return x * hidden; }
+__attribute__((global)) void early_kernel(int* p) { hidden = helper(*p); }
+# 2 "some folder/probe.cu" 2
+namespace { __attribute__((global)) void late_kernel(int* p) { *p = helper(*p); } }
+static __attribute__((device)) int unused;
+void* keep() { return (void*)late_kernel; }
+)";
+
+// The stage, with every file in `folder`, another source, and the usual warnings.
+Stage probe_stage(Stage stage, const std::string& scratch, const std::string& folder) {
+  for (Words* words : {&stage.command, &stage.inputs, &stage.outputs}) {
+    for (std::string& word : *words) word = replace_all(word, scratch, folder);
+  }
+  for (std::size_t i = 1; i < stage.command.size(); ++i) {
+    if (stage.command[i - 1] == "--orig_src_file_name") stage.command[i] = "some folder/probe.cu";
+    if (stage.command[i - 1] == "--orig_src_path_name") stage.command[i] = "/some folder/probe.cu";
+  }
+  // The probe's warning must be seen, and must not be an error.
+  Words& command = stage.command;
+  for (auto word = command.begin(); word != command.end();) {
+    const bool takes_value =
+        is_one_of(*word, {"--diag_suppress", "--diag_error", "--diag_warning"});
+    const bool is_about_warnings = takes_value || word->starts_with("--diag_") ||
+                                   is_one_of(*word, {"-w", "--no_warnings", "--promote_warnings"});
+    word = is_about_warnings
+               ? command.erase(word, std::min(word + (takes_value ? 2 : 1), command.end()))
+               : word + 1;
+  }
+  return stage;
+}
+
+Result<Words> read_outputs_that_matter(const Stage& stage) {
+  Words contents;
+  const bool is_device = stage.kind == StageKind::device_front_end;
+  for (const char* option :
+       {"--module_id_file_name", is_device ? "--stub_file_name" : "--gen_c_file_name", "-o"}) {
+    const std::string path = word_after(stage.command, option);
+    if (has_word(stage.outputs, path)) contents.push_back(TRY(read_file(path)));
+  }
+  return contents;
+}
+
+// An error is trouble of the moment; a result lasts. It has a message if snapshots do not work.
+Result<Products> run_probe(const StageJob& job) {
+  Findings of_probe;
+  const Means means{job.settings, job.store, job.cache, job.tools, of_probe};
+  const std::string& scratch = job.tools.scratch().path();
+  const Stage stage = probe_stage(job.stage, scratch, TRY(job.tools.scratch().make_subfolder()));
+  TRY(write_file(stage.inputs.front(), probe_source));
+  if (stage.module_id_stage) TRY(write_file(stage.module_id_file(), "_0badf00d_8_probe_cu_early"));
+  const ToolRun plain = TRY(job.tools.run(stage.command, stage.outputs, {.is_speculative = true}));
+  const Words expected = TRY(read_outputs_that_matter(stage));
+
+  const Snapshot snapshot = TRY(Snapshot::describe(means, TRY(neutral_command(stage, scratch))));
+  const Prefix source = TRY(Prefix::read(probe_source));
+  const auto products = snapshot.run(means, source);
+  snapshot.stop(means, source);
+  if (!products) return products;
+  const Messages messages =
+      TRY(write_with_real_names(stage, job.tools.user_environment(), *products));
+  Products verdict{.dependencies = plain.recording.dependencies};
+  if (TRY(read_outputs_that_matter(stage)) != expected ||
+      messages.err != plain.finished.messages.err)
+    verdict.messages.err = "its output differs";
+  return verdict;
+}
+
+Result<> verdict_of(const Result<Products>& probed) {
+  if (probed && probed->messages.empty()) return {};
+  return decline(probed || probed.error().is_rejection() ? because::toolkit : probed.error().reason,
+                 "the self-test failed: {}",
+                 probed ? probed->messages.err : probed.error().message);
+}
+
+}  // namespace
+
+SelfTest::SelfTest(const StageJob& job, const Snapshot& snapshot) : job_(job) {
+  KeyBuilder key("snapshot self-test");
+  key.add(snapshot.tool());
+  for (const char* mode :
+       {"--gen_module_id_file", "--gen_c_file_name", "-generate-line-info", "--device-c"})
+    key.add(has_word(job.stage.command, mode) ? mode : "");
+  key_ = key.key();
+}
+
+std::optional<Result<>> SelfTest::find_verdict() const {
+  const auto found = job_.cache.find(key_);
+  return found ? std::optional(verdict_of(found)) : std::nullopt;
+}
+
+Result<> SelfTest::run() const {
+  return verdict_of(
+      job_.cache.find_or_make(key_, job_.tools.cancellation(), [&] { return run_probe(job_); }));
+}
+
+}  // namespace cukiln

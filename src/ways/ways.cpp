@@ -1,0 +1,48 @@
+#include "ways/ways.hpp"
+
+#include "ways/header/host_header.hpp"
+#include "ways/header/source_header.hpp"
+#include "ways/planned.hpp"
+#include "ways/preprocessor.hpp"
+#include "ways/snapshot/front_end.hpp"
+
+namespace cukiln {
+namespace {
+
+// The fastest first. The last is one that cannot decline.
+std::vector<const Way*> ways_for(StageKind kind) {
+  switch (kind) {
+    case StageKind::preprocess:
+      return {&preprocessor_snapshot_way, &stored_way};
+    case StageKind::host_front_end:
+    case StageKind::device_front_end:
+      return {&front_end_snapshot_way, &stored_way};
+    case StageKind::host_compile:
+      return {&host_header_way, &stored_way};
+    case StageKind::cxx_compile:
+      return {&source_header_way, &planned_way};
+    case StageKind::assemble:
+    case StageKind::device_link:
+      return {&stored_way};
+    default:  // As quick to run as to store.
+      return {&planned_way};
+  }
+}
+
+}  // namespace
+
+Result<Messages> run_stage(const StageJob& job) {
+  if (!job.plan.arguments.keeps_intermediates())
+    return run_by_first_way(job, ways_for(job.stage.kind));
+  job.findings.note(
+      "nothing is reused",
+      decline(because::flags, "--keep asks for nvcc's own intermediate files").value());
+  return run_by_first_way(job, std::array{&planned_way});
+}
+
+std::span<const Way* const> ways_with_idle_work() {
+  static constexpr std::array ways{&host_header_way, &source_header_way};
+  return ways;
+}
+
+}  // namespace cukiln
