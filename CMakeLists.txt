@@ -6,6 +6,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
 
 option(CUKILN_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
 option(CUKILN_FUZZ "Build the fuzz targets; needs clang" OFF)
+set(CUKILN_SANITIZE "" CACHE STRING "What -fsanitize gets, for the unit tests")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -18,6 +19,11 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_compile_options(-Wall -Wextra -ffunction-sections -fdata-sections)
+if(CUKILN_SANITIZE)
+  add_compile_options(-O0 -fsanitize=${CUKILN_SANITIZE} -fno-sanitize-recover=all
+    -D_GLIBCXX_ASSERTIONS -DCUKILN_SANITIZED)
+  add_link_options(-fsanitize=${CUKILN_SANITIZE})
+endif()
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)

@@ -28,6 +28,7 @@ TOOLKITS = {
     "13.0": TOOLS / "cuda-13.0/nvidia/cu13/bin/nvcc",
     "newest": TOOLS / "cuda-newest/nvidia/cu13/bin/nvcc",
 }
+JOB_VARIABLES = ("CI", "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID")
 
 
 @functools.cache
@@ -54,7 +55,7 @@ def clean_environment(nvcc: Path) -> dict[str, str]:
         "MAKEFLAGS",
     )
     variables = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
-    for name in ("SOURCE_DATE_EPOCH", "CUDA_PATH", "PWD"):
+    for name in ("SOURCE_DATE_EPOCH", "CUDA_PATH", "PWD", *JOB_VARIABLES):
         variables.pop(name, None)
     variables["PATH"] = f"{nvcc.parent}:{variables['PATH']}"
     variables["CUDA_HOME"] = str(nvcc.parent.parent)

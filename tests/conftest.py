@@ -1,6 +1,7 @@
 import collections
 import itertools
 import signal
+import subprocess
 
 import pytest
 from support.lab import Lab
@@ -17,10 +18,17 @@ def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the slow tests")
 
 
+def commit_number():
+    """0 outside a checkout."""
+    head = subprocess.run("git rev-parse HEAD", shell=True, cwd=tools.ROOT, capture_output=True)
+    return int(head.stdout[:8] or b"0", 16)
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--full"):
         return
-    positions = collections.defaultdict(itertools.count)
+    # Each commit takes another quarter, so that no case stays out for good.
+    positions = collections.defaultdict(lambda: itertools.count(commit_number()))
 
     def is_quick(item):
         if item.get_closest_marker("full"):

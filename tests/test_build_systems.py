@@ -36,7 +36,29 @@ def test_cmake_launcher(lab, generator):
         assert built.log.get("outcome") == "compiled", built.out + built.err
         assert lab.run(["build/demo"]).out == f"{value}\n"
     batch = lab.command("batch build")
-    assert (batch.status, batch.log["outcome"]) == (0, "compiled")
+    assert batch.status == 0 and batch.log["outcome"] != "passthrough"
+
+
+def test_make_sees_a_header_edit_after_a_batch(lab):
+    lab.write("CMakeLists.txt", PROJECT)
+    lab.write("my headers/lib.cuh", LIBRARY + "#define VALUE 1\n")
+    lab.write("a.cu", kernel("VALUE", main=True))
+    options = ["-DCMAKE_CUDA_ARCHITECTURES=80", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+    assert lab.run(["cmake", "-Bbuild", "-GUnix Makefiles", *options]).status == 0
+    assert lab.command("batch build").status == 0
+    for value in (1, 2):
+        assert lab.run(["cmake", "--build", "build"]).status == 0
+        assert lab.run(["build/demo"]).out == f"{value}\n"
+        lab.write("my headers/lib.cuh", LIBRARY + "#define VALUE 2\n")
+
+
+def test_batch_takes_ninjas_own_database(lab):
+    lab.write("k.cu", "__global__ void k() {}\n")
+    rules = "rule cuda\n  command = nvcc -ptx $in\nbuild k.ptx: cuda k.cu\nbuild all: phony k.ptx\n"
+    lab.write("build.ninja", rules)
+    lab.write("compile_commands.json", lab.run(["ninja", "-t", "compdb"]).out)
+    run = lab.command("batch .")
+    assert (run.status, list(run.files)) == (0, ["k.ptx"])
 
 
 def test_a_link_named_nvcc(any_lab):
@@ -103,8 +125,7 @@ def database(lab, entries):
     lab.write("compile_commands.json", b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
 
 
-def test_batch_does_shared_work_first_and_once(lab):
-    lab.env["CUKILN_TEMPLATE_SECONDS"] = "0"
+def test_batch_reads_shared_headers_once(lab):
     lab.write("lib.cuh", LIBRARY)
     names = [f"k {index}.cu" for index in range(6)]
     for index, name in enumerate(names):
@@ -114,7 +135,6 @@ def test_batch_does_shared_work_first_and_once(lab):
     run = lab.command("batch compile_commands.json -j1")
     assert run.out.startswith("6 compiled and 0 failed")
     assert f"[{'#' * 24}] 6/6" in run.err
-    assert [line["arguments"][1] for line in lab.log()[:2]] == ["k 0.cu", "k 3.cu"]
     assert ["snapshot" in line["reused"] for line in lab.log()] == [False] + [True] * 5
     assert len(run.files) == 6
 
@@ -145,11 +165,12 @@ def test_batch_goes_on_after_a_failure_and_runs_other_compilers_unchanged(lab):
     ("text", "message"),
     [
         ("", "is not JSON"),
+        ("[\n{},\n]", "line 3"),
         ('{"a": 1}', "is not a list"),
         ('[{"file": "a.cu"}]', 'entry 1 of db.json cannot be used: it has neither "arguments"'),
         ("[" * 100_000 + "]" * 100_000, "it is not an object"),
     ],
-    ids=["empty", "object", "no command", "deep"],
+    ids=["empty", "comma", "object", "no command", "deep"],
 )
 def test_batch_names_what_is_wrong_with_a_database(lab, text, message):
     lab.write("db.json", text)

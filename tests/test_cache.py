@@ -44,14 +44,60 @@ def test_explain_names_the_cause_of_a_miss(built):
     assert "-E is left to nvcc" in explained("-I. -E a.cu")
 
 
-def test_a_changed_tool_misses(lab):
-    lab.write("a.cu", "int main() { return VALUE; }\n")
-    for value in (1, 2):
-        lab.script("bin/g++", f'exec /usr/bin/g++ -DVALUE={value} -DMORE=$MORE "$@"')
-        assert lab.cukiln("-ccbin bin/g++ a.cu").log["outcome"] == "compiled"
-        assert lab.run(["./a.out"]).status == value
-    assert lab.cukiln("-ccbin bin/g++ a.cu").log["outcome"] == "hit"
-    assert "script" in lab.cukiln("-ccbin bin/g++ a.cu", env={"MORE": "1"}).log["reason"]
+def test_explain_knows_each_file_and_stats_counts_the_reasons(built):
+    built.write("b.cu", SIMPLE + "int x;\n")
+    built.cukiln("-I. -Iinc -ptx b.cu")
+    assert "-ptx a.cu" in built.command("explain a.cu").out
+    assert "-ptx b.cu" in built.command(f"explain {built.folder}/b.cu", cwd="inc").out
+    assert "no compile of c.cu is recorded" in built.command("explain c.cu").err
+    before = built.stats()
+    assert before["slow_because"] == {"new_command": 2, "new_headers": 1}
+    assert "2      the command was new" in built.command("stats --zero").out
+    after = built.stats()
+    assert (after["compiled"], after["slow_because"]) == (0, {})
+    assert after["entries"] == before["entries"]
+
+
+def test_another_release_serves_nothing_of_this_ones(built):
+    """The other one is a copy with another digest of its sources."""
+    identity, program = (tools.ROOT / "build/src/identity").read_bytes(), tools.CUKILN.read_bytes()
+    assert program.count(identity) == 1
+    for name, digest, outcome in (("same", identity, "hit"), ("fixed", identity[::-1], "compiled")):
+        copy = built.root / f"cukiln {name}"
+        copy.write_bytes(program.replace(identity, digest))
+        copy.chmod(0o755)
+        run = built.run([copy, "nvcc", "-I.", "-Iinc", "-ptx", "a.cu"])
+        assert (run.log["outcome"], run.log["reused"]) == (outcome, [])
+
+
+def test_a_script_as_the_host_compiler_runs_each_time(lab):
+    lab.write("a.cu", "__global__ void k(int* p) { *p = STAMP; }\n")
+    lab.script("bin/g++", 'exec /usr/bin/g++ -DSTAMP=$$ "$@"')
+    first, second = (lab.cukiln("-ccbin bin/g++ -ptx a.cu").files for _ in range(2))
+    assert first != second
+
+
+def test_the_store_is_private_in_a_folder_that_is_not(lab):
+    lab.store.mkdir(mode=0o755)
+    lab.write("a.cu", "__global__ void k() {}\n")
+    lab.cukiln("-ptx a.cu", umask=0o002)
+    assert {path.stat().st_mode & 0o077 for path in lab.store.iterdir()} == {0}
+
+
+def test_the_compiler_that_is_named_is_the_one_that_runs(lab):
+    assert lab.command("nvcc-11.1 --version").status != 0
+    lab.script("bin/nvcc_hopper", "echo mine")
+    variables = {"PATH": f"{lab.folder}/bin:{lab.env['PATH']}", "CUKILN_NVCC": str(lab.compiler)}
+    assert lab.command("nvcc_hopper --version", env=variables).out == "mine\n"
+
+
+def test_the_key_follows_a_file_of_options(lab):
+    lab.write("a.cu", "__global__ void k() {}\n")
+    keys = set()
+    for level in (3, 0, 3):
+        lab.write("ptxas.txt", f"-O{level}\n")
+        keys.add(lab.command("key nvcc -cubin -Xptxas --options-file=ptxas.txt a.cu").out)
+    assert len(keys) == 2
 
 
 def test_a_script_that_only_starts_nvcc_depends_on_what_nvcc_reads(lab):
@@ -110,7 +156,7 @@ def test_a_header_edited_during_the_compile_is_not_stored(lab):
 
 def test_stages_are_reused_across_commands(built):
     run = built.same_bytes("-I. -Iinc -cubin a.cu")
-    assert (run.log["outcome"], run.log["reused"]) == ("compiled", ["stage"])
+    assert (run.log["outcome"], run.log["reused"]) == ("compiled", ["snapshot", "stage"])
 
 
 @pytest.mark.parametrize(
@@ -119,19 +165,17 @@ def test_stages_are_reused_across_commands(built):
 def test_equal_compiles_at_once_run_once(lab, outputs):
     lab.write("lib.cuh", LIBRARY)
     lab.write("a.cu", kernel(1))
-    lab.script("bin/g++", f'echo "$*" >> {lab.root}/commands\nexec /usr/bin/g++ "$@"')
-    command = [tools.CUKILN, "nvcc", "-ccbin", "bin/g++", "-c", "a.cu", "-o"]
-    for process in [lab.start([*command, output]) for output in outputs]:
+    for process in [lab.start([tools.CUKILN, "nvcc", "-c", "a.cu", "-o", one]) for one in outputs]:
         assert process.communicate() == (b"", b"")
-    commands = (lab.root / "commands").read_text()
-    assert (commands.count("cudafe1.cpp"), commands.count(" a.cu ")) == (1, 2)
-    assert [snapshot["compiles"] for snapshot in lab.stats()["snapshots"]] == [1, 1]
+    # The front ends run once. The preprocessors run for each command.
+    compiles = sorted(snapshot["compiles"] for snapshot in lab.stats()["snapshots"])
+    assert compiles == [1, 1, *[len(set(outputs))] * 2]
     assert len({(lab.folder / output).read_bytes() for output in outputs}) == 1
 
 
 def test_the_store_stays_within_its_size_and_keeps_what_is_used(built):
     limit = 3 * built.stats()["bytes"]
-    built.env["CUKILN_MAX_SIZE"] = str(limit)
+    built.env["CUKILN_MAX_SIZE"] = f"{limit >> 10}K"
     for value in range(10):
         built.write("b.cu", SIMPLE + f"int x{value};\n")
         assert built.cukiln(f"-DV={value} -Iinc -ptx b.cu").status == 0
@@ -160,7 +204,7 @@ def test_a_large_store_loses_its_oldest_entries_in_the_background(built):
 def test_clear_and_stop_touch_only_their_own(built):
     (built.store / "notes.txt").write_text("mine")
     assert built.command("stop", env={"CUKILN_DIR": str(built.root / "other")}).status == 0
-    assert len(built.stats()["snapshots"]) == 1
+    assert len(built.stats()["snapshots"]) == 2
     assert built.command("clear").status == 0
     stats = built.stats()
     assert (stats["entries"], stats["snapshots"], stats["compiled"]) == (0, [], 0)

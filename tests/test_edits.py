@@ -1,4 +1,4 @@
-"""The edits that fool caches, played where snapshots and compiled templates are in use."""
+"""The edits that fool caches, played where snapshots are in use."""
 
 import os
 import re
@@ -63,9 +63,7 @@ def edits(lab):
 )
 def test_no_edit_is_missed(lab, header):
     flags = "-arch=sm_80 -Iabsent -Ilast -optf flags.txt -MD -MF a.d"
-    if header == SMALL:
-        lab.env["CUKILN_TEMPLATE_SECONDS"] = "0"
-    else:
+    if header == HEAVY:
         flags += f" -std=c++17 -I{tools.TILEGEN} -I{tools.CUTLASS}"
     lab.write("costly.cuh", header)
     lab.write("flags.txt", "-DMORE=0\n")

@@ -9,7 +9,7 @@ from support.lab import wait_until
 from support.slurm import running_slurm
 from support.sources import LIBRARY
 
-from bench import tools, workloads
+from bench import tools
 
 
 def database(lab, entries, folder="."):
@@ -48,40 +48,19 @@ def entries_of(lab, arguments, **options):
     return sorted(result["entry"] for result in results(lab))
 
 
-def test_checkouts_at_different_paths_agree_on_shards_of_equal_templates(lab):
+def test_machines_agree_on_shards_whatever_their_sources_and_paths_are(lab):
     for folder in ("here", "some where/else"):
-        flags = [f"-I{lab.folder / folder}"]
-        database(lab, sweep(lab, [3, 5, 7, 7, 5, 3, 3, 5, 7], folder, flags), folder)
-        shards = [entries_of(lab, f"'{folder}' --shard {index}/3") for index in (1, 2, 3)]
+        entries = sweep(lab, [3] * 9, folder, [f"-I{lab.folder / folder}"])
+        for entry, value in zip(entries, [3, 5, 7, 7, 5, 3, 3, 5, 7], strict=True):
+            entry["arguments"].append(f"-arch=sm_8{value}")
+        database(lab, entries, folder)
+        shards = []
+        for index in (1, 2, 3):
+            shards.append(entries_of(lab, f"'{folder}' --shard {index}/3"))
+            lab.write(f"{folder}/k {index}.cu", "#include <cstdio>\n")
         assert shards == [[1, 6, 7], [2, 5, 8], [3, 4, 9]]
+    assert entries_of(lab, ". --shard 2/3", cwd="here") == [2, 5, 8]
     assert entries_of(lab, "here --shard 40/40") == []
-
-
-def test_a_generated_sweep_is_divided_by_tile_shape(lab):
-    entries = []
-    for index in range(8):
-        tile = workloads.TILE_SHAPES[index % 4]
-        source = lab.write(f"k{index}.cu", workloads.tilegen(index // 4 * 2, tile))
-        arguments = workloads.fast_math_cubin(source, workloads.TILEGEN_INCLUDES)
-        entries.append({"file": source.name, "arguments": ["nvcc", *arguments]})
-    database(lab, entries[:4] + entries[:3:-1])
-    assert [entries_of(lab, f". --shard {index}/4") for index in (1, 2, 3, 4)] == [
-        [1, 8],
-        [2, 7],
-        [3, 6],
-        [4, 5],
-    ]
-
-
-@pytest.mark.parametrize("option", ["--options-file {}", "-optf={}"])
-def test_shards_do_not_depend_on_the_current_folder(lab, option):
-    entries = sweep(lab, [3] * 4, "build")
-    for entry, name in zip(entries, "abba", strict=True):
-        lab.write(f"build/{name}.rsp", f"-D{name}")
-        entry["arguments"] += option.format(f"{name}.rsp").split()
-    database(lab, entries, "build")
-    assert entries_of(lab, "build --shard 1/2") == [1, 4]
-    assert entries_of(lab, ". --shard 2/2", cwd="build") == [2, 3]
 
 
 def test_results_hold_each_status_and_message(lab):
@@ -129,7 +108,6 @@ def work_folders(lab):
 
 @pytest.mark.full
 def test_a_sweep_runs_as_an_array_and_its_failure_comes_back(cluster):
-    cluster.env["CUKILN_TEMPLATE_SECONDS"] = "0"
     folder = "a user's 100%j; sweep"
     entries = sweep(cluster, [3, 5] * 3, folder)
     cluster.write(f"{folder}/bad.cu", "oops\n")

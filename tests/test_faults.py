@@ -8,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from support.lab import wait_until, without_run_noise
+from support.lab import command_line, wait_until, without_run_noise
 from support.sources import LIBRARY, kernel
 
 from bench import tools
@@ -117,6 +117,7 @@ def start_compile(lab, arguments=COMMAND):
 
 
 def only_snapshots_remain(lab):
+    lab.finish_idle_work()
     return set(lab.processes().values()) <= {"cukiln-snapshot"} and not list(lab.scratch.iterdir())
 
 
@@ -149,6 +150,11 @@ def test_a_signal_at_any_moment(warm, send, number):
     warm.same_bytes(COMMAND)
 
 
+def front_ends(lab, role):
+    named = [pid for pid, name in lab.processes().items() if name == role]
+    return [pid for pid in named if b"--orig_src_file_name" in command_line(pid)]
+
+
 @pytest.mark.sampled
 @pytest.mark.parametrize("victim", ["cukiln-snapshot", "cukiln-compile"])
 def test_a_snapshot_killed_at_work(lab, victim):
@@ -159,10 +165,10 @@ def test_a_snapshot_killed_at_work(lab, victim):
     lab.cukiln("-std=c++20 -ptx first.cu")  # The self-test is then done.
     lab.command("stop")
     process = start_compile(lab, arguments)
-    found = wait_until(lambda: [pid for pid, name in lab.processes().items() if name == victim])
+    found = wait_until(lambda: front_ends(lab, victim))
     os.kill(found[0], signal.SIGKILL)
     assert process.communicate() == (b"", b"")
-    assert "no snapshot of cicc" in lab.log()[-1]["notes"][0]
+    assert "no snapshot for cicc" in lab.log()[-1]["notes"][0]
     assert (lab.folder / "a.ptx").read_bytes() == lab.nvcc(arguments).files["a.ptx"]
 
 
@@ -170,14 +176,25 @@ def test_killing_the_client_ends_the_snapshots_child(lab):
     lab.write("a.cu", SLOW.replace("i < 9000", "i < 90000"))
     process = start_compile(lab, "-std=c++20 -ptx a.cu")
     time.sleep(1.5)
-    wait_until(lambda: "cukiln-compile" in lab.processes().values())
+    wait_until(lambda: front_ends(lab, "cukiln-compile"))
     process.kill()
     process.communicate()
     wait_until(lambda: only_snapshots_remain(lab), seconds=2)
 
 
+def test_a_suspended_compile_does_not_hold_up_the_same_command(lab):
+    lab.write("a.cu", "#include <regex>\n__global__ void k() {}\n")
+    first = start_compile(lab)
+    wait_until(lambda: "cukiln-snapshot" in lab.processes().values())
+    os.killpg(first.pid, signal.SIGSTOP)
+    try:
+        assert start_compile(lab).communicate(timeout=120) == (b"", b"")
+    finally:
+        os.killpg(first.pid, signal.SIGCONT)
+    assert (first.communicate(), first.returncode) == ((b"", b""), 0)
+
+
 def test_32_compiles_at_once(lab):
-    lab.env["CUKILN_TEMPLATE_SECONDS"] = "0"
     lab.write("lib.cuh", LIBRARY)
     call = "__global__ void scaled(int* p) { lib::scale<3>(p); }\n"
     processes = []

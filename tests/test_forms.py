@@ -39,6 +39,7 @@ def test_form_is_nvccs_own_when_warm(any_lab, form):
     for value in (1, 2):
         any_lab.write("a.cu", kernel(value, main=True))
         assert any_lab.cukiln(FORMS[form]).log["outcome"] == "compiled"
+    any_lab.finish_idle_work()
     any_lab.write("a.cu", kernel(3, main=True))
     warm = any_lab.same_bytes(FORMS[form])
     assert "snapshot" in warm.log["reused"]
@@ -53,7 +54,7 @@ def test_outputs_that_cannot_be_renamed_take_the_ordinary_way(any_lab, flags):
     any_lab.write("a.cu", kernel(1))
     theirs, ours = any_lab.both(f"-arch=sm_80 {flags} a.cu")
     assert ours.log["outcome"] == "compiled"
-    assert "no snapshot of cicc" in ours.notes
+    assert "no snapshot for cicc" in ours.notes
     # Both name nvcc's temporary files, so sizes are all that two runs of nvcc have in common.
     for name, content in theirs.files.items():
         assert len(ours.files[name]) == pytest.approx(len(content), rel=0.02)
@@ -73,8 +74,28 @@ def test_link_time_optimisation_ends_as_under_nvcc(any_lab):
     """On a toolkit without nvvm/lib64, that is with nvcc's error."""
     any_lab.write("a.cu", "__global__ void k(int* p) { *p = 1; }\nint main() { return 5; }\n")
     theirs, ours = any_lab.both("-arch=sm_80 -dlto a.cu -o program")
-    assert ours.log["outcome"] == ("passthrough" if theirs.status else "compiled")
+    assert ours.log["outcome"] == "compiled"
     assert theirs.status or any_lab.run(["./program"]).status == 5
+
+
+def test_a_symbol_version_has_the_outputs_own_name(lab):
+    lab.write("a.cu", '__global__ void k() {}\nextern "C" int answer() { return 42; }\n')
+    lab.same_bytes("-shared -Xcompiler -fPIC -Xlinker --default-symver a.cu -o libanswer.so")
+
+
+@pytest.mark.parametrize(
+    ("flags", "variables"),
+    [
+        ("-Xcompiler -O3,-fopt-info-vec=side.txt", {}),
+        ("-Xcudafe --xref=side.txt", {}),
+        ("", {"DEPENDENCIES_OUTPUT": "side.txt"}),
+    ],
+)
+def test_a_file_that_a_tool_writes_aside_is_written_each_time(lab, flags, variables):
+    lab.write("a.cu", "void f(int* a) { for (int i = 0; i < 999; ++i) a[i] += i; }\n")
+    for _ in range(2):
+        assert lab.cukiln(f"{flags} -c a.cu", env=variables).files["side.txt"]
+        (lab.folder / "side.txt").unlink()
 
 
 def test_keep_leaves_nvccs_intermediate_files(any_lab):
@@ -109,10 +130,8 @@ def test_flags_from_the_environment_reach_the_plan(lab):
         ("-E a.cu", 0, "-E is left to nvcc"),
         ("-M a.cu", 0, "-M is left to nvcc"),
         ("--no-such-flag -c a.cu", 1, "unknown option"),
-        ("-c missing.cu", 1, "gcc exited"),
         ("-arch=sm_1 -c a.cu", 1, "nvcc refuses"),
         ("-c a.cu -o missing/a.o", 1, "cannot write missing/a.o"),
-        ("-c broken.cu", 2, "exited"),
         ("-ptx a.cu -o /dev/null", 0, "not a regular file"),
         ("-Xcompiler -fstack-usage -c a.cu", 0, "effects beyond"),
         ("-Xcompiler @side.rsp -c a.cu", 0, "not in nvcc's plan"),
@@ -121,7 +140,6 @@ def test_flags_from_the_environment_reach_the_plan(lab):
 )
 def test_the_rest_goes_to_nvcc_with_a_reason(lab, arguments, status, reason):
     lab.write("a.cu", "__global__ void k() {}\n")
-    lab.write("broken.cu", "__global__ void k() { undeclared(); }\n")
     lab.write("side.rsp", "-fstack-usage\n")
     _, ours = lab.both(arguments)
     assert (ours.status, ours.log["outcome"]) == (status, "passthrough")

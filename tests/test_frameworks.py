@@ -95,9 +95,10 @@ def test_a_new_pytorch_extension_reuses_the_headers_of_others(lab):
         program = [PYTHON, tools.ROOT / "bench/torch_extension.py", ".", variant]
         run = lab.run([tools.CUKILN, "run", "--", *program])
         assert json.loads(run.out)["result"] == [x * x + variant for x in range(4)], run.err
+        lab.finish_idle_work()
     for line in lab.log()[-2:]:
         assert line["reused"] == ["snapshot"]
-        assert all(note.startswith("no compiled templates") for note in line["notes"]), line
+        assert not line["notes"], line
 
 
 @pytest.mark.full

@@ -29,7 +29,6 @@ int main() {
 @pytest.mark.parametrize("name", CASES)
 def test_template_call(lab, name):
     case = CASES[name]
-    lab.env["CUKILN_TEMPLATE_SECONDS"] = "0"
     lab.write("lib.cuh", LIBRARY + "#include <cstdio>\n")
     for variant in (1, 2, 3):
         lab.write("a.cu", case.source(variant) + MAIN)
@@ -39,7 +38,6 @@ def test_template_call(lab, name):
 
 
 def test_the_host_reaches_variables_beside_a_template(lab):
-    lab.env["CUKILN_TEMPLATE_SECONDS"] = "0"
     header = 'template <int N> __device__ void say(int* p) { *p = N; assert(N); printf("%d ", N); }'
     lab.write("say.cuh", f"#include <cassert>\n#include <cstdio>\n{header}\n")
     variables = "__device__ int a = 1;\nstatic __constant__ int b = 1;\n__managed__ int c = 1;\n"

@@ -129,7 +129,6 @@ def test_ordinary_cuda_follows_its_headers(lab, python, scale):
         assert "IR is PTX" in error_of(artifacts.bytecode)
         before = compiler.l1_cache_key(), compiler.l2_cache_key()
         open("my kernels/factor.h", "w").write("#define FACTOR 5")
-        cukiln.clear_memory()
         assert "0f40A00000" in compiler.compile().ptx()
         assert compiler.compile().cubin() != artifacts.cubin()
         assert compiler.l1_cache_key() == before[0] and compiler.l2_cache_key() != before[1]
@@ -196,7 +195,7 @@ def test_an_imported_kernel_gives_way_to_each_kind_of_change(lab, python):
     assert "up.h has changed" in lab.command("export stale.cukiln").err
     lab.write("up.h", "")
     assert [lab.command(words).status for words in ("clear", "import all.cukiln")] == [0, 0]
-    lab.env["CUKILN_NVCC"] = "/missing"
+    lab.env |= {"CUKILN_NVCC": "/missing", "LD_LIBRARY_PATH": str(lab.folder / "inc")}
     for name in [*headers, "k/late.h"]:
         assert python(script)
         changed = lab.write(name, "\n")
@@ -367,15 +366,26 @@ def test_exported_kernels_load_where_there_is_no_compiler(lab, python, scale):
     python(SCALE_COMPILER, "assert compiler.compile().resources().registers", env=bare)
 
 
-def test_a_bundle_of_version_1_still_serves(lab, python):
-    assert lab.command(f"import {FIXTURES}/kernels-v1.cukiln").status == 0
-    python(
-        """
+def test_a_bundle_of_version_1_opens_but_its_cuda_kernels_are_compiled_again(lab, python):
+    imported = lab.command(f"import {FIXTURES}/kernels-v1.cukiln")
+    assert imported.status == 0 and "another release" in imported.out + imported.err
+    script = """
         compiler = KernelCompiler("template <int N> __global__ void k(int* p) { *p = N; }", "k")
         artifacts = compiler.generics([7]).target("sm_90").options(["-DA"]).compile()
         assert artifacts.lowered_name() == "_Z1kILi7EEvPi" and artifacts.cubin()[:4] == b"\\x7fELF"
-    """,
-        env={"CUKILN_NVCC": "/missing"},
+        assert cukiln.backend_compile_count() == 1
+    """
+    python(script)
+
+
+def test_a_tile_kernel_in_a_bundle_of_version_2_serves(lab, python):
+    assert lab.command(f"import {FIXTURES}/kernels-v2.cukiln").status == 0
+    python(
+        f"""
+        compiler = KernelCompiler.from_bytecode(open("{FIXTURES}/tile_math_13_2.bc", "rb").read())
+        assert compiler.target("sm_120").compile().cubin()[:4] == b"\\x7fELF"
+        """,
+        env={"CUKILN_TILEIRAS": "/missing"},
     )
 
 

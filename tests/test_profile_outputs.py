@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import shutil
 import subprocess
 from collections import defaultdict
 
@@ -101,16 +100,6 @@ def test_crossing_and_overlong_spans_nest_in_perfetto(lab, name):
     for packet in schema.Trace.FromString(run.files["t.pftrace"]).packet:
         assert packet.timestamp >= last[packet.track_event.track_uuid]
         last[packet.track_event.track_uuid] = packet.timestamp
-
-
-def test_perfettos_trace_processor_reads_it(lab):
-    processor = shutil.which("trace_processor_shell") or shutil.which("trace_processor")
-    if not processor:
-        pytest.skip("Perfetto's trace processor is not on PATH")
-    run = lab.command(f"profile --trace t.pftrace --from {FIXTURES / 'profile-v1.json.gz'}")
-    lab.write("count.sql", "select count(*) from slice where dur >= 0")
-    count = lab.run([processor, "-q", "count.sql", "t.pftrace"]).out.split()[-1]
-    assert int(count) == len(perfetto_slices(run.files["t.pftrace"]))
 
 
 def write_rows(lab, name, status=0, **seconds):

@@ -92,7 +92,7 @@ def test_credentials_are_used_and_never_shown(team, kind):
             "+get",
             "+set",
         ]
-        url = team.serve("valkey", users).url.replace("redis://", f"valkey://ann:{IN_URL}@")
+        url = team.serve("valkey", users).url.replace("redis://", f"valkey://ann:{IN_URL}@") + "/0"
     team.set(CUKILN_REMOTE=url)
     upload(team.first, PTX)
     assert compiled(team.second).log["outcome"] == "hit"
@@ -136,6 +136,21 @@ def test_https_checks_the_certificate(team):
     team.first.write("a.cu", source(1111))
     upload(team.first, PTX)
     assert compiled(team.second).log["outcome"] == "hit"
+
+
+def test_what_was_fetched_unsigned_is_not_served_once_there_is_a_key(team):
+    team.serve()
+    upload(team.first, PTX)
+    assert compiled(team.second).log["remote"]
+    run = compiled(team.second, CUKILN_REMOTE_KEY=TEAM_KEY)
+    assert (run.log["outcome"], run.log["reused"]) == ("compiled", [])
+
+
+@pytest.mark.parametrize("variable", tools.JOB_VARIABLES[:2])
+def test_a_job_that_ends_with_its_compile_has_uploaded(team, variable):
+    server = team.serve()
+    compiled(team.first, **{variable: "1"})
+    assert len(server.entries()) == 3 and not team.first.processes()
 
 
 def test_a_signed_entry_is_checked_and_a_reader_writes_nothing(team):

@@ -54,6 +54,24 @@ def test_a_wrapper_script_is_run_and_its_toolkit_is_the_root(lab):
     assert run.log["outcome"] == "compiled" and b", 7;" in run.files["a.ptx"]
 
 
+def test_deepjits_second_variable_stands_too(lab):
+    chosen = {"DJ_JIT_NVCC_COMPILER": str(lab.script("other/bin/nvcc", "echo the other one"))}
+    run = routed(lab, "sh", "-c", "${DG_JIT_NVCC_COMPILER-$DJ_JIT_NVCC_COMPILER} -V", env=chosen)
+    assert run.out == "the other one\n"
+
+
+def test_an_installed_wheel_does_not_replace_the_usual_toolkit(lab):
+    if not os.path.exists("/usr/local/cuda/bin/nvcc"):
+        pytest.skip("there is no /usr/local/cuda")
+    lab.script("site/nvidia/cu13/bin/nvcc", "echo the wheel")
+    lab.write("site/nvidia/cu13/bin/nvcc.profile", "")
+    (lab.folder / "python3").symlink_to(os.path.realpath(sys.executable))
+    del lab.env["CUDA_HOME"]
+    bare = {"PATH": str(lab.folder), "PYTHONPATH": str(lab.folder / "site")}
+    script = "import os; os.system('${CUDA_HOME-/usr/local/cuda}/bin/nvcc -V')"
+    assert "release" in routed(lab, "python3", "-c", script, env=bare).out
+
+
 def test_a_store_with_spaces_gives_paths_that_need_no_quotes(lab):
     lab.env["CUKILN_DIR"] = str(lab.root / "my store")
     run = routed(lab, "sh", "-c", "$DG_JIT_NVCC_COMPILER --version")

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from support.features import FEATURES
 from support.team import in_checkout, open_team, remote_stats, upload
 
 from bench import tools
@@ -177,6 +178,12 @@ TIED = {
         "__global__ void k(int* p) { *p = sizeof(__FILE__); }",
         "prefix-map",
     ),
+    "hash of an anonymous type": (
+        "-c",
+        FEATURES["anonymous type"].header.replace("@", "")
+        + "unsigned f() { constexpr unsigned n = id<Known>(); return n; }",
+        "anonymous",
+    ),
     "device debugging": ("-G -ptx", "__global__ void k(int* p) { *p = 1; }", "-G writes"),
     "source in PTX": (
         "-lineinfo -src-in-ptx -ptx",
@@ -204,6 +211,17 @@ def test_a_result_that_is_tied_to_its_path_serves_only_that_path(team, case):
     again = team.first.cukiln(in_checkout(team.first, arguments))
     assert is_remote_hit(again), again.log
     assert again.files == made.files
+
+
+@full
+def test_an_include_folder_that_is_a_link_on_one_machine(team):
+    system = team.first.write(team.root / "env/include/value.h", "#define VALUE 2222\n").parent
+    (system / "python").mkdir()
+    shutil.rmtree(team.first.folder / "include")
+    (team.first.folder / "include").symlink_to(system)
+    team.set(CPLUS_INCLUDE_PATH=str(system))
+    run = second_compile(team, f"-Iinclude -I{system}/python -ptx src/small.cu")
+    assert b", 1111;" in run.files["small.ptx"]
 
 
 @full

@@ -43,7 +43,7 @@ def test_ptxas(any_lab):
         "-lineinfo --gpu-name=sm_80 b.ptx -o b.o": "compiled",
         "-lineinfo --gpu-name=sm_80 --opt-level 0 b.ptx -o b.o": "compiled",
         "-g --gpu-name=sm_80 a.ptx -o a.o": "passthrough",
-        "--gpu-name=sm_80 bad.ptx -o c.o": "passthrough",
+        "--gpu-name=sm_80 bad.ptx -o c.o": "compiled",
         "--version": None,
     }.items():
         assert same_as_real(any_lab, ptxas, arguments).log.get("outcome") == outcome, arguments
@@ -75,7 +75,9 @@ def source(number):
 def compile_variant(lab, number, flags="-MMD -MF out.d", text=None, path=None):
     path = path or f"target {number}/main.cpp"
     lab.write(path, text or source(number))
-    return same_as_real(lab, "c++", f"{FLAGS} {flags} -DNAME={number} -c '{path}' -o 'my out.o'")
+    run = same_as_real(lab, "c++", f"{FLAGS} {flags} -DNAME={number} -c '{path}' -o 'my out.o'")
+    lab.finish_idle_work()
+    return run
 
 
 @pytest.fixture
@@ -177,9 +179,5 @@ KERNEL = "__global__ void k(int* p) { *p = NAME + ONE; }\n"
 def test_nvcc_preprocesses_a_prefix_once_for_all_values_of_an_unused_macro(lab, use):
     lab.write("lib.h", "#define ONE 1\n" + USES.get(use, "").replace("int ", "__device__ int "))
     lab.write("a.cu", '#include "lib.h"\n#ifndef NAME\n#define NAME 0\n#endif\n' + KERNEL)
-    gcc = lab.script("bin/gcc", f'echo "$*" >>{lab.root}/calls\nexec gcc "$@"')
-    for number in (1, 2):
-        assert lab.cukiln(f"-ccbin {gcc} -ptx -DNAME={number} a.cu").status == 0
-    lab.same_bytes(f"-ccbin {gcc} -ptx -DNAME=3 a.cu")
-    last = [line for line in (lab.root / "calls").read_text().splitlines() if "NAME=3" in line][-1]
-    assert ("cuda_runtime.h" in last) == bool(use)
+    runs = [lab.same_bytes(f"-ptx -DNAME={number} a.cu") for number in (1, 2, 3, 4)]
+    assert ("new_headers" in runs[-1].log["slow_because"]) == bool(use)

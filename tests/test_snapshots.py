@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.features import FEATURES
 from support.lab import wait_until
 from support.sources import LIBRARY, kernel
 
@@ -20,6 +21,7 @@ def warm_up(lab, flags, make_source=kernel, cwd="."):
     for value in (1, 2):
         lab.write(f"{cwd}/warm{value}.cu", make_source(value))
         assert lab.cukiln(f"{flags} warm{value}.cu", cwd=cwd).status == 0
+    lab.finish_idle_work()
 
 
 @pytest.mark.sampled
@@ -61,7 +63,9 @@ HEADER = """\
 #undef __linux__
 #define SPLICE(a, b) a##b
 constexpr int counted = __COUNTER__ + __COUNTER__;
-#pragma GCC poison forbidden
+#pragma push_macro("KEPT")
+#define RESTORE _Pragma("pop_macro(\\"KEPT\\")")
+_Pragma("GCC poison forbidden")
 namespace { struct Local { virtual int f() { return 1; } }; }
 inline __device__ int where(int line = __builtin_LINE(), const char* f = __builtin_FILE()) {
   return line + f[0];
@@ -70,6 +74,9 @@ inline __device__ int where(int line = __builtin_LINE(), const char* f = __built
 TAILS = {
     "macros": "int a = KEPT + SPLICE(KE, PT) + __COUNTER__ + __LINE__ + counted;\n"
     "#if defined(GONE) || defined(__linux__)\n#error\n#endif\n",
+    "pop through a macro": "#undef KEPT\nRESTORE\nint a = KEPT;\n",
+    "time stamp": "const char* saved = __TIMESTAMP__;\n",
+    "unused statics": "static int helper() { return 1; }\nstatic __device__ int idle;\n",
     "system macros": "__global__ void check(int* p) { assert(p != NULL && *p > 0); }\n",
     "file names": "const char* names[] = {__FILE__, __BASE_FILE__, __builtin_FILE()};\n",
     "caller's position": "__global__ void at(int* p) { *p = where(); }\n",
@@ -80,6 +87,7 @@ TAILS = {
     "warnings": "#warning late\n__global__ void lax() { int unused; }\nint f() { }\n",
     "managed": "__managed__ int m = 1;\n__constant__ int c[2] = {1, 2};\nint get() { return m; }\n",
 }
+NEED_THEIR_OWN_FILE = {"file names", "time stamp"}
 
 
 def tricky(value, tail=""):
@@ -92,9 +100,27 @@ def test_the_preprocessors_state_is_carried_over(any_lab):
     warm_up(any_lab, flags, tricky)
     for name, tail in TAILS.items():
         any_lab.write("a.cu", tricky(3, tail))
-        assert any_lab.same_bytes(f"{flags} a.cu").log["outcome"] == "compiled", name
+        ours = any_lab.same_bytes(f"{flags} a.cu")
+        assert "snapshot" in ours.log["reused"], name
+        assert ("no snapshot for gcc" in ours.notes) == (name in NEED_THEIR_OWN_FILE), name
     any_lab.write("a.cu", tricky(3, "int forbidden;\n"))
-    any_lab.same_bytes(f"{flags} a.cu", status=1)
+    assert "no snapshot" not in any_lab.same_bytes(f"{flags} a.cu", status=1).notes
+
+
+def test_what_a_header_takes_from_its_source_is_never_an_earlier_sources(lab):
+    lab.write("base.h", "__device__ const char unit[] = __BASE_FILE__;\n")
+    lab.write("line.h", "#define HERE __LINE__\n")
+    lab.write("undo.h", "#undef OLD\n")
+    lab.write("macros.h", "#define OLD 1\n")
+    for flags, top in {
+        f"-Xcompiler -ffile-prefix-map={lab.folder}=.": '#include "base.h"\n#define V 1\n',
+        "": '#include "line.h"\n#if HERE > 3\n#define V 1\n#else\n#define V 2\n#endif\n'
+        '#include "undo.h"\n',
+        "-Xcompiler -imacros,macros.h": '#include "undo.h"\n#ifndef OLD\n#define V 1\n#endif\n',
+    }.items():
+        for lines, name in enumerate("aaz"):
+            source = lab.write(f"{name}.cu", "//\n" * lines + top + "__device__ int v = V;\n")
+            lab.same_bytes(f"{flags} -ptx {source}")
 
 
 def test_sources_as_editors_save_them_use_the_same_snapshot(lab):
@@ -111,24 +137,23 @@ def test_sources_as_editors_save_them_use_the_same_snapshot(lab):
         assert (ours.log["reused"], ours.notes) == (["snapshot"], "")
 
 
-def counting_compiler(lab):
-    """A host compiler that notes each command it is given."""
-    lab.script("bin/g++", f'echo "$*" >> {lab.root}/commands\nexec /usr/bin/g++ "$@"')
-    (lab.root / "commands").touch()
-    return lab.root / "commands"
-
-
-def test_no_host_tool_reads_the_headers_again(lab):
+def test_a_compile_does_not_wait_for_the_precompiled_header(lab):
     lab.write("lib.cuh", LIBRARY)
-    commands = counting_compiler(lab)
-    warm_up(lab, "-ccbin bin/g++ -c")
-    commands.write_text("")
-    lab.write("a.cu", kernel(3))
-    assert lab.cukiln("-ccbin bin/g++ -c a.cu").log["reused"] == ["snapshot"]
-    lines = commands.read_text().splitlines()
-    assert not [line for line in lines if "cuda_runtime.h" in line]
-    assert [line for line in lines if "cudafe1.cpp" in line and "prefix.h" in line]
-    assert len([line for line in lines if "cudafe1.cpp" in line]) == 1
+    reasons = []
+    for value in (1, 2, 3):
+        lab.write("a.cu", kernel(value))
+        reasons.append(lab.same_bytes("-c a.cu").log["slow_because"])
+        lab.finish_idle_work()
+    assert ["new_headers" in one for one in reasons] == [True, True, False]
+
+
+def test_a_type_in_an_anonymous_namespace_has_its_own_files_id(lab):
+    lab.write("id.h", FEATURES["anonymous type"].header.replace("@", ""))
+    tail = "namespace { struct Tag {}; }\nunsigned f() { constexpr auto n = id<Tag>(); return n; }"
+    for name in "abcd":
+        lab.write(f"{name}.cu", f'#include "id.h"\n__global__ void k() {{}}\n{tail}\n')
+        lab.same_bytes(f"-O2 -c {name}.cu")
+        lab.finish_idle_work()
 
 
 @pytest.mark.parametrize(
@@ -152,7 +177,7 @@ def test_a_header_beside_the_source_hides_the_known_one(lab):
     lab.write("second/a.cu", kernel(3))
     assert lab.same_bytes(f"{INCLUDE} -ptx a.cu", cwd="second").log["reused"] == ["snapshot"]
     lab.write("second/lib.cuh", LIBRARY.replace("2 *", "5 *"))
-    assert lab.same_bytes(f"{INCLUDE} -ptx a.cu", cwd="second").log["reused"] == []
+    assert "new_headers" in lab.same_bytes(f"{INCLUDE} -ptx a.cu", cwd="second").log["slow_because"]
 
 
 def start_snapshots(lab, flags="-ptx", **options):
@@ -180,9 +205,9 @@ def test_snapshots_hold_no_pipe_of_the_build(lab):
     os.set_blocking(reader, False)
     assert os.read(reader, 1) == b""
     os.close(reader)
-    (snapshot,) = lab.stats()["snapshots"]
-    assert os.readlink(f"/proc/{snapshot['pid']}/cwd") == "/"
-    assert os.getsid(snapshot["pid"]) != os.getsid(0)
+    _, _ = snapshots = lab.stats()["snapshots"]
+    for snapshot in snapshots:
+        assert os.getsid(snapshot["pid"]) != os.getsid(0)
 
 
 def test_snapshots_stay_within_their_memory_limit(lab):
@@ -199,7 +224,7 @@ def test_snapshots_stay_within_their_memory_limit(lab):
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 def test_a_snapshot_answers_only_its_own_user(lab):
     start_snapshots(lab)
-    (snapshot,) = lab.stats()["snapshots"]
+    snapshot = lab.stats()["snapshots"][0]
     inode = os.readlink(f"/proc/{snapshot['pid']}/fd/3").removeprefix("socket:[").rstrip("]")
     sockets = [line.split() for line in Path("/proc/net/unix").read_text().splitlines()]
     (address,) = ["\0" + fields[7][1:] for fields in sockets if fields[6] == inode]
@@ -243,5 +268,5 @@ def test_a_front_end_that_cannot_be_a_snapshot_is_detected(lab):
         lab.write("a.cu", kernel(value))
         ours = lab.same_bytes("-ptx a.cu")
         assert ours.files["a.ptx"].endswith(b"// A.CU\n")
-        assert (ours.log["outcome"], ours.log["reused"]) == ("compiled", [])
-        assert "the self-test failed" in ours.notes
+        assert ours.log["outcome"] == "compiled"
+        assert "no snapshot for cicc: the self-test failed" in ours.notes

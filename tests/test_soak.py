@@ -117,7 +117,7 @@ class Soak:
             return
         assert (process.returncode, out, err) == (0, b"", b"")
         self.check(lab, kernel, output)
-        if index % 25 == 0 and not kernel.calls_template:
+        if index % 25 == 0:
             reference = output.with_stem(f"{index}-nvcc")
             lab.start([lab.compiler, *kernel.arguments(lab, reference)]).communicate()
             assert without_run_noise(output.read_bytes()) == without_run_noise(
@@ -169,7 +169,6 @@ def test_every_result_is_right_and_memory_stays_within_its_limit(team):
     team.set(
         CUKILN_SNAPSHOT_MEMORY=str(MEMORY_LIMIT),
         CUKILN_MAX_SIZE="48M",
-        CUKILN_TEMPLATE_SECONDS="0",
         CUKILN_REMOTE_TIMEOUT="5",
         CUKILN_REMOTE_PAUSE="1",
     )

@@ -57,6 +57,12 @@ def wait_until(condition, seconds=20):
     return result
 
 
+def command_line(process):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{process}/cmdline").read_bytes().split(b"\0")
+    return []
+
+
 class Lab:
     def __init__(self, root, nvcc):
         self.root, self.compiler = root, nvcc
@@ -143,6 +149,13 @@ class Lab:
                 if mark in Path(f"/proc/{name}/environ").read_bytes():
                     found[int(name)] = Path(f"/proc/{name}/comm").read_text().strip()
         return found
+
+    def finish_idle_work(self):
+        """Waits for what later compiles gain from, such as a precompiled header."""
+        wait_until(lambda: not self.idle_workers(), seconds=600)
+
+    def idle_workers(self):
+        return [pid for pid in self.processes() if b"--idle" in command_line(pid)]
 
     def close(self):
         self.command("stop")

@@ -142,7 +142,11 @@ def hook_flashinfer(module: Any) -> Callable[[], list[str]]:
 
 
 def hook_deepgemm(_: Any) -> Callable[[], list[str]]:
-    return lambda: [os.environ.get("DG_JIT_NVCC_COMPILER") or os.environ.get("DJ_JIT_NVCC_COMPILER") or "no nvcc"]
+    return lambda: [
+        os.environ.get("DG_JIT_NVCC_COMPILER")
+        or os.environ.get("DJ_JIT_NVCC_COMPILER")
+        or "no nvcc"
+    ]
 
 
 def hook_cutile(module: Any) -> Callable[[], list[str]]:
