@@ -155,7 +155,8 @@ def test_a_header_edited_during_the_compile_is_not_stored(lab):
 
 
 def test_stages_are_reused_across_commands(built):
-    run = built.same_bytes("-I. -Iinc -cubin a.cu")
+    built.cukiln("-I. -Iinc -cubin a.cu")
+    run = built.same_bytes("-I. -Iinc -fatbin a.cu")
     assert (run.log["outcome"], run.log["reused"]) == ("compiled", ["snapshot", "stage"])
 
 

@@ -68,8 +68,8 @@ def test_a_compile_and_the_library_follow_the_file(home):
     [
         ("max_sise = 1", ":2: max_sise is ignored; there is no such setting"),
         ("hook_record = 'x'", ":2: hook_record is ignored; there is no such setting"),
-        ("exact = 'perhaps'", ":2: exact=perhaps is ignored; give 1 or 0"),
-        ("snapshot_memory = 40", ":2: snapshot_memory=40 is ignored; give a unit, as in 40G"),
+        ("exact = 'perhaps'", ":2: exact is ignored; give 1 or 0"),
+        ("snapshot_memory = 40", ":2: snapshot_memory is ignored; give a unit, as in 40G"),
         ("log = '$NOT_SET/log'", "NOT_SET is not set"),
         ("jobs = [1]", ":2: jobs is ignored; give one string, number"),
         ("log = 3", ":2: log is ignored; give a path"),

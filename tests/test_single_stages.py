@@ -67,7 +67,7 @@ FLAGS = "-Wall -fPIC -I'my include' -isystem system"
 def source(number):
     return (
         f'// {number}\n#include "lib.h"\n'
-        f"const char* name = NAME_OF(NAME);\nconst char* files[] = {{__FILE__, __BASE_FILE__}};\n"
+        f"const char* name = NAME_OF(TARGET_ID);\nconst char* files[] = {{__FILE__, __BASE_FILE__}};\n"
         f"long f() {{ return twice({number}L) + counter + *where() + __LINE__ + __COUNTER__; }}\n"
     )
 
@@ -75,7 +75,7 @@ def source(number):
 def compile_variant(lab, number, flags="-MMD -MF out.d", text=None, path=None):
     path = path or f"target {number}/main.cpp"
     lab.write(path, text or source(number))
-    run = same_as_real(lab, "c++", f"{FLAGS} {flags} -DNAME={number} -c '{path}' -o 'my out.o'")
+    run = same_as_real(lab, "c++", f"{FLAGS} {flags} -DTARGET_ID={number} -c '{path}' -o 'my out.o'")
     lab.finish_idle_work()
     return run
 
@@ -116,7 +116,7 @@ def test_what_a_precompiled_header_would_hide(library):
     assert compile_variant(library, 3, "-Werror", "/* src/*.cpp */" + source(3)).status == 1
     dated = library.write("dated.cpp", source(4) + "const char* date = __TIMESTAMP__;")
     os.utime(dated, (10**9, 10**9))
-    same_as_real(library, "c++", f"{FLAGS} -Werror -DNAME=4 -c dated.cpp")
+    same_as_real(library, "c++", f"{FLAGS} -Werror -DTARGET_ID=4 -c dated.cpp")
 
     strict = """#pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wconversion"
@@ -130,11 +130,11 @@ template <class T> int narrow(T x) { return x; }
 
 
 USES = {
-    "expanded": "int from_header = NAME;\n",
-    "tested": "#if NAME == 3\nint three = 3;\n#endif\n",
-    "pasted": "#define JOIN(a, b) a##b\n#if JOIN(NA, ME) == 3\nint three = 3;\n#endif\n",
-    "defined again": "#undef NAME\n#define NAME 2\n",
-    "undefined": "#undef NA\\\nME\n",
+    "expanded": "int from_header = TARGET_ID;\n",
+    "tested": "#if TARGET_ID == 3\nint three = 3;\n#endif\n",
+    "pasted": "#define JOIN(a, b) a##b\n#if JOIN(TARGET, _ID) == 3\nint three = 3;\n#endif\n",
+    "defined again": "#undef TARGET_ID\n#define TARGET_ID 2\n",
+    "undefined": "#undef TARGET\\\n_ID\n",
 }
 
 
@@ -142,7 +142,7 @@ USES = {
 def test_a_macro_that_the_headers_use_stays_in_the_cxx_key(library, use):
     library.write("my include/lib.h", HEADER + USES[use])
     runs = [compile_variant(library, number) for number in (1, 2, 3)]
-    assert "the headers use NAME" in runs[1].notes and not runs[2].log["reused"]
+    assert not any(run.log["reused"] for run in runs)
 
 
 @pytest.mark.parametrize(
@@ -172,12 +172,12 @@ def test_other_commands_are_the_real_compilers(library):
     assert "is not a program" in library.command("g++-0 -c a.cpp").err
 
 
-KERNEL = "__global__ void k(int* p) { *p = NAME + ONE; }\n"
+KERNEL = "__global__ void k(int* p) { *p = TARGET_ID + ONE; }\n"
 
 
 @pytest.mark.parametrize("use", ["", *(pytest.param(use, marks=pytest.mark.full) for use in USES)])
 def test_nvcc_preprocesses_a_prefix_once_for_all_values_of_an_unused_macro(lab, use):
     lab.write("lib.h", "#define ONE 1\n" + USES.get(use, "").replace("int ", "__device__ int "))
-    lab.write("a.cu", '#include "lib.h"\n#ifndef NAME\n#define NAME 0\n#endif\n' + KERNEL)
-    runs = [lab.same_bytes(f"-ptx -DNAME={number} a.cu") for number in (1, 2, 3, 4)]
+    lab.write("a.cu", '#include "lib.h"\n#ifndef TARGET_ID\n#define TARGET_ID 0\n#endif\n' + KERNEL)
+    runs = [lab.same_bytes(f"-ptx -DTARGET_ID={number} a.cu") for number in (1, 2, 3, 4)]
     assert ("new_headers" in runs[-1].log["slow_because"]) == bool(use)

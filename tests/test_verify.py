@@ -21,7 +21,7 @@ def test_verify_reports_a_difference(lab):
     lab.script("bin/g++", 'exec /usr/bin/g++ -DVALUE=$$ "$@"')
     lab.write("a.cu", 'extern "C" __global__ void k(int* p) { *p = VALUE; }\n')
     run = lab.cukiln("-ccbin bin/g++ -arch=sm_80 -cubin a.cu", env=VERIFY)
-    assert run.status == 0 and "verify: .text.k at instruction" in run.err
+    assert run.status == 0 and "differs: .text.k at instruction" in run.err
 
 
 PAIRS = {

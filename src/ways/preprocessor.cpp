@@ -185,11 +185,11 @@ class PreprocessorSnapshot {
     messages.err = TRY(with_real_name(messages.err, [&](std::string_view line) {
                          return starts_with_one_of(trim(line), {"In file included from ", "from "});
                        }).map_error(as_decline(because::messages)));
+    note_snapshot_use(job_.findings, run);
     if (!run.finished.exit.succeeded())
       return tl::unexpected(job_.tools.failure_of(job_.stage.name(), run.finished));
     TRY(write_file(job_.stage.outputs.front(), text));
     products.messages = std::move(messages);
-    note_snapshot_use(job_.findings, run);
     return products;
   }
 
