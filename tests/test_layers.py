@@ -10,7 +10,7 @@ LEVELS = [
     ["base"],
     ["toolchain", "store", "timeline"],
     ["formats", "settings"],
-    ["plan", "cache", "prefix"],
+    ["plan", "cache", "prefix", "kernels"],
     ["remote", "resident", "profile", "debug", "tile", "trace"],
     ["engine", "report"],
     ["ways"],

@@ -12,7 +12,6 @@
 #include "run_command.hpp"
 #include "startup.hpp"
 #include "terminal.hpp"
-#include "ways/kernels/lto_link.hpp"
 #include "ways/ways.hpp"
 
 namespace cukiln {
@@ -34,7 +33,6 @@ std::optional<int> run_internal_command(const Words& words, const Invocation& in
   const auto& [environment, settings] = invocation;
   if (name == evict_command && rest.size() == 2) return evict_in_background(rest[0], rest[1]);
   if (name == idle_command) return exit_status_of(do_idle_work(ways_with_idle_work()));
-  if (name == link_command) return exit_status_of(link_to_ptx(rest));
   if (name == compare_command && rest.size() == 2) return print_comparison(rest[0], rest[1]);
   if (name == gather::one_compile_command && !rest.empty())
     return profile_as_part({rest[0], {rest.begin() + 1, rest.end()}, environment}, settings);

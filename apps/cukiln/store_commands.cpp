@@ -22,7 +22,8 @@ Json remote_stats(const Store& store, const RemoteSettings& remote) {
           {"read_only", remote.read_only},
           {"signed", remote.is_signed()},
           {"hits", ledger.remote.hits},
-          {"with_templates", ledger.remote.with_templates},
+          {"with_kernels", ledger.remote.with_kernels},
+          {"with_templates", 0},
           {"uploads", ledger.remote.uploads},
           {"pending_uploads", pending},
           {"failures", ledger.remote.failures},
@@ -116,7 +117,8 @@ int show_stats(const Settings& settings, bool as_json) {
                      {"reused",
                       {{"stage", counters.with_stages},
                        {"snapshot", counters.with_snapshots},
-                       {"template", counters.with_templates}}},
+                       {"kernel", counters.with_kernels},
+                       {"template", 0}}},
                      {"slow_because", ledger.slow_because},
                      {"entries", usage.entries},
                      {"bytes", usage.bytes},
@@ -129,17 +131,17 @@ int show_stats(const Settings& settings, bool as_json) {
     say(stats.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
     return 0;
   }
-  say(
-      fmt::format("store         {}\n"
-                  "size          {} of {}, in {} entries; {} evicted\n"
-                  "hits          {}\n"
-                  "compiled      {} (reusing stages {}, snapshots {})\n"
-                  "left to nvcc  {}\n"
-                  "snapshots     {} running, {} of {}\n",
-                  store.folder(), format_size(usage.bytes), format_size(store.size_limit()),
-                  usage.entries, counters.evicted, counters.hits, counters.compiled,
-                  counters.with_stages, counters.with_snapshots, counters.passthrough,
-                  residents.size(), format_size(memory), format_size(memory_limit)));
+  say(fmt::format(
+      "store         {}\n"
+      "size          {} of {}, in {} entries; {} evicted\n"
+      "hits          {}\n"
+      "compiled      {} (reusing stages {}, snapshots {}, kernels {})\n"
+      "left to nvcc  {}\n"
+      "snapshots     {} running, {} of {}\n",
+      store.folder(), format_size(usage.bytes), format_size(store.size_limit()), usage.entries,
+      counters.evicted, counters.hits, counters.compiled, counters.with_stages,
+      counters.with_snapshots, counters.with_kernels, counters.passthrough, residents.size(),
+      format_size(memory), format_size(memory_limit)));
   say(describe_remote(remote) + describe_reasons(ledger));
   return 0;
 }

@@ -7,6 +7,11 @@ void Findings::depend_on(const Dependencies& dependencies) {
   anywhere_.merge(dependencies);
 }
 
+void Findings::depend_for_text_on(const Dependencies& dependencies) {
+  const std::lock_guard lock(mutex_);
+  for_text_.merge(dependencies);
+}
+
 void Findings::depend_here_on(const Dependencies& dependencies) {
   const std::lock_guard lock(mutex_);
   here_.merge(dependencies);
@@ -37,13 +42,20 @@ void Findings::remark(const std::string& text) {
 }
 
 Dependencies Findings::dependencies() const {
+  Dependencies all = dependencies_anywhere();
   const std::lock_guard lock(mutex_);
-  Dependencies all = anywhere_;
   all.merge(here_);
   return all;
 }
 
 Dependencies Findings::dependencies_anywhere() const {
+  Dependencies all = dependencies_after_preprocessing();
+  const std::lock_guard lock(mutex_);
+  all.merge(for_text_);
+  return all;
+}
+
+Dependencies Findings::dependencies_after_preprocessing() const {
   const std::lock_guard lock(mutex_);
   return anywhere_;
 }

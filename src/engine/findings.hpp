@@ -19,6 +19,8 @@ struct Account {
 class Findings {
  public:
   void depend_on(const Dependencies& dependencies);
+  // For the preprocessors, whose output shows all that follows from it.
+  void depend_for_text_on(const Dependencies& dependencies);
   // For work that every machine does for itself, such as asking for the plan and linking.
   void depend_here_on(const Dependencies& dependencies);
   void reused(const std::string& what);
@@ -29,11 +31,13 @@ class Findings {
 
   [[nodiscard]] Dependencies dependencies() const;
   [[nodiscard]] Dependencies dependencies_anywhere() const;
+  [[nodiscard]] Dependencies dependencies_after_preprocessing() const;
   [[nodiscard]] Account account() const;
 
  private:
   mutable std::mutex mutex_;
   Dependencies anywhere_;
+  Dependencies for_text_;
   Dependencies here_;
   Account account_;
 };

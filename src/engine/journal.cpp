@@ -84,7 +84,8 @@ void record_compile(const Request& request, const Settings& settings, const Repo
                                              : counters.passthrough);
     counters.with_stages += reused.count("stage");
     counters.with_snapshots += reused.count("snapshot");
-    (report.outcome == Outcome::hit ? content.remote.hits : content.remote.with_templates) +=
+    counters.with_kernels += reused.count("kernel");
+    (report.outcome == Outcome::hit ? content.remote.hits : content.remote.with_kernels) +=
         reused.count("remote");
     for (const std::string_view name : slow_because(report))
       ++content.slow_because[std::string(name)];

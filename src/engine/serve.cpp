@@ -140,8 +140,7 @@ KeyBuilder request_key(const Request& request, const Settings& settings) {
   for (const char* name : {"PATH", "PWD", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"})
     key.add(variable_digest(request.environment, name));
   key.add(settings.exact ? "exact" : "").add(settings.to_terminal ? "terminal" : "");
-  // What came from a shared store is trusted only as far as the key that it was checked with.
-  if (settings.remote.is_signed()) key.add(sha256(settings.remote.read_team_key().value_or("")));
+  add_trust(settings, key);
   return key;
 }
 

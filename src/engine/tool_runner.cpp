@@ -2,8 +2,6 @@
 
 #include <sys/statvfs.h>
 
-#include "settings/settings.hpp"
-
 namespace cukiln {
 namespace {
 
@@ -37,6 +35,10 @@ void add_ambient_variables(const Environment& environment, KeyBuilder& key) {
   for (const char* name :
        {"LD_LIBRARY_PATH", "LD_PRELOAD", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "LC_MESSAGES"})
     key.add(variable_digest(environment, name));
+}
+
+void add_trust(const Settings& settings, KeyBuilder& key) {
+  if (settings.remote.is_signed()) key.add(sha256(settings.remote.read_team_key().value_or("")));
 }
 
 Products ToolRun::products() && {
@@ -94,6 +96,8 @@ Result<ToolRun> ToolRunner::run(const Words& command, const Words& outputs,
                                 const RunOptions& options) const {
   ToolRun run = TRY(observe(command, options));
   const std::string_view tool = base_name(command.front());
+  // cicc leaves a temporary file when it fails.
+  if (!run.finished.exit.succeeded()) run.recording.private_writes.clear();
   for (const Words* writes : {&run.recording.foreign_writes, &run.recording.private_writes}) {
     for (const std::string& path : *writes) {
       const auto is_same = [&](const std::string& other) {

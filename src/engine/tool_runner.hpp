@@ -5,6 +5,7 @@
 #include "base/scratch_folder.hpp"
 #include "cache/recording.hpp"
 #include "cache/result_cache.hpp"
+#include "settings/settings.hpp"
 
 namespace cukiln {
 
@@ -67,5 +68,7 @@ class ToolRunner {
 
 // Adds what reaches a compiler without its asking: the loader's and the locale's variables.
 void add_ambient_variables(const Environment& environment, KeyBuilder& key);
+// What came from a shared store is trusted only as far as the team key that it was checked with.
+void add_trust(const Settings& settings, KeyBuilder& key);
 
 }  // namespace cukiln

@@ -38,6 +38,8 @@ Result<Messages> run_by_first_way(const StageJob& job, std::span<const Way* cons
   if (!products) return tl::unexpected(std::move(products.error()));
   if (belongs_to_link(job.plan, job.stage)) {
     job.findings.depend_here_on(products->dependencies);
+  } else if (job.stage.kind == StageKind::preprocess) {
+    job.findings.depend_for_text_on(products->dependencies);
   } else {
     job.findings.depend_on(products->dependencies);
   }

@@ -8,11 +8,16 @@
 
 namespace cukiln {
 
+struct StageKeys {
+  Digest exact;
+  Digest if_silent;  // A run with no messages may not depend on where its code stands.
+};
+
 struct StageJob : Means {
   const Plan& plan;
   const Stage& stage;
   StageControl& control;
-  mutable std::optional<Digest> stage_key{};  // Once a way has needed it.
+  mutable std::optional<StageKeys> keys{};  // Once a way has needed them.
 };
 
 struct Way {

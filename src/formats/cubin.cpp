@@ -46,4 +46,24 @@ Result<CubinOutline> outline_cubin(std::string_view image) {
   return outline;
 }
 
+Result<std::string> without_recorded_option(std::string_view cubin, std::string_view option) {
+  ElfFile file = TRY(ElfFile::read(cubin));
+  const auto note = std::find_if(file.sections.begin(), file.sections.end(),
+                                 [](auto& section) { return section.name == ".note.nv.tkinfo"; });
+  if (note == file.sections.end()) return std::string(cubin);
+  std::string& bytes = note->bytes;
+  const std::size_t at = bytes.rfind(option);
+  auto header = Decoder(bytes).get<Elf64_Nhdr>();
+  // The options are the last of the note's strings.
+  if (at == std::string::npos || bytes.find_last_not_of('\0') + 1 != bytes.find('\0', at) ||
+      sizeof header + header.n_namesz + header.n_descsz != bytes.size() || file.write() != cubin)
+    return decline(because::toolkit, "its cubin has an unknown layout");
+  bytes.resize(bytes.find('\0', at) + 1);
+  bytes.erase(at, option.size());
+  bytes.append(-bytes.size() % 4, '\0');
+  header.n_descsz = bytes.size() - sizeof header - header.n_namesz;
+  std::memcpy(bytes.data(), &header, sizeof header);
+  return file.write();
+}
+
 }  // namespace cukiln

@@ -17,4 +17,8 @@ struct CubinOutline {
 
 Result<CubinOutline> outline_cubin(std::string_view image);
 
+// ptxas writes its options into a note. This gives the bytes that it would have written without one
+// that changes nothing else.
+Result<std::string> without_recorded_option(std::string_view cubin, std::string_view option);
+
 }  // namespace cukiln

@@ -2,12 +2,16 @@
 
 #include <gelf.h>
 
+#include <map>
 #include <memory>
+#include <numeric>
 
 #include "base/codec.hpp"
 
 namespace cukiln {
 namespace {
+
+constexpr std::uint64_t largest_alignment = 1U << 21U;
 
 std::string name_at(std::string_view table, std::size_t offset) {
   table.remove_prefix(std::min(offset, table.size()));
@@ -28,7 +32,9 @@ Result<ElfFile> ElfFile::read(std::string_view image) {
   file.sections.emplace_back();
   for (Elf_Scn* next = nullptr; (next = elf_nextscn(elf.get(), next)) != nullptr;) {
     ElfSection& section = file.sections.emplace_back();
-    if (gelf_getshdr(next, &section.header) == nullptr) return fail("it is a damaged ELF file");
+    if (gelf_getshdr(next, &section.header) == nullptr ||
+        section.header.sh_addralign > largest_alignment)
+      return fail("it is a damaged ELF file");
     if (const Elf_Data* data = elf_rawdata(next, nullptr);
         data != nullptr && data->d_buf != nullptr)
       section.bytes.assign(static_cast<const char*>(data->d_buf), data->d_size);
@@ -36,7 +42,56 @@ Result<ElfFile> ElfFile::read(std::string_view image) {
   if (names >= file.sections.size()) return fail("it is a damaged ELF file");
   for (ElfSection& section : file.sections)
     section.name = name_at(file.sections[names].bytes, section.header.sh_name);
+  for (Elf64_Phdr segment{};
+       gelf_getphdr(elf.get(), static_cast<int>(file.segments.size()), &segment) != nullptr;)
+    file.segments.push_back(segment);
   return file;
+}
+
+std::string ElfFile::write() const {
+  std::vector<std::size_t> order(sections.size() - 1);
+  std::iota(order.begin(), order.end(), 1);
+  std::stable_sort(order.begin(), order.end(), [&](std::size_t left, std::size_t right) {
+    return sections[left].header.sh_offset < sections[right].header.sh_offset;
+  });
+  std::string bytes(sizeof header, '\0');
+  std::map<std::uint64_t, std::uint64_t> starts;  // By what they were.
+  std::map<std::uint64_t, std::uint64_t> ends;
+  const auto place = [&](std::uint64_t& offset, std::uint64_t old_size, std::string_view content,
+                         std::uint64_t alignment) {
+    if (alignment > 1) bytes.append(-bytes.size() % alignment, '\0');
+    const std::uint64_t old = std::exchange(offset, bytes.size());
+    starts.emplace(old, offset);
+    ends[old + old_size] = bytes.append(content).size();
+  };
+  std::vector<Elf64_Shdr> table(sections.size());
+  for (const std::size_t index : order) {
+    Elf64_Shdr& entry = table[index] = sections[index].header;
+    const bool has_bytes = entry.sh_type != SHT_NOBITS;
+    place(entry.sh_offset, has_bytes ? entry.sh_size : 0, sections[index].bytes,
+          entry.sh_addralign);
+    if (has_bytes) entry.sh_size = sections[index].bytes.size();
+  }
+  Elf64_Ehdr head = header;
+  const auto place_table = [&](std::uint64_t& offset, const auto& entries) {
+    const std::string_view content(reinterpret_cast<const char*>(entries.data()),
+                                   entries.size() * sizeof entries.front());
+    if (!entries.empty()) place(offset, content.size(), content, alignof(Elf64_Shdr));
+  };
+  place_table(head.e_shoff, table);
+  place_table(head.e_phoff, segments);
+  for (std::size_t index = 0; index < segments.size(); ++index) {
+    Elf64_Phdr segment = segments[index];
+    const std::uint64_t start = starts[segment.p_offset];
+    const std::uint64_t size =
+        segment.p_filesz == 0 ? 0 : ends[segment.p_offset + segment.p_filesz] - start;
+    segment.p_memsz += size - segment.p_filesz;
+    segment.p_filesz = size;
+    segment.p_offset = start;
+    std::memcpy(&bytes[head.e_phoff + index * sizeof segment], &segment, sizeof segment);
+  }
+  std::memcpy(bytes.data(), &head, sizeof head);
+  return bytes;
 }
 
 const ElfSection* ElfFile::find(std::string_view name) const {

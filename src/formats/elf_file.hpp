@@ -24,8 +24,12 @@ struct ElfSymbol {
 struct ElfFile {
   Elf64_Ehdr header{};
   std::vector<ElfSection> sections;  // By index, so the first is empty.
+  std::vector<Elf64_Phdr> segments;
 
   static Result<ElfFile> read(std::string_view image);
+  // With the sections in the order of their offsets and no gap that is not needed, as the
+  // assemblers lay them out. libelf has an order of its own.
+  [[nodiscard]] std::string write() const;
   // Null if there is none.
   [[nodiscard]] const ElfSection* find(std::string_view name) const;
   // By index, from the symbol table that is that section.

@@ -3,9 +3,12 @@
 #include <zlib.h>
 
 #include "base/file.hpp"
+#include "base/sha256.hpp"
 #include "hook/protocol.hpp"
 
 namespace cukiln {
+
+constexpr std::string_view no_process = "_00000000";
 
 std::string module_id_stem(std::string_view path, std::string_view file) {
   std::string name(base_name(file));
@@ -57,6 +60,20 @@ bool holds_process_id(std::string_view id) {
   const std::string& checksum = parts[parts.size() - 2];
   return checksum.size() == 8 &&
          checksum.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+std::string lasting_id_end(std::string_view digits) {
+  return fmt::format("{:.8}{}", digits, no_process);
+}
+
+bool has_lasting_end(std::string_view id) {
+  return id.ends_with(no_process) && holds_process_id(id);
+}
+
+std::string with_unique_end(std::string_view id) {
+  const std::size_t size = lasting_id_end("01234567").size();
+  return fmt::format("{}{}", id.substr(0, id.size() - size),
+                     sha256_hex(random_name()).substr(0, size));
 }
 
 }  // namespace cukiln

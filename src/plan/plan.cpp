@@ -180,6 +180,7 @@ void move_file(Plan& plan, const std::string& from, const std::string& to) {
 }  // namespace
 
 std::string Stage::name() const {
+  if (kind == StageKind::finished_object) return "the host object";
   return command.empty() ? "the dependency file" : std::string(base_name(command.front()));
 }
 

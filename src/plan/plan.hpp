@@ -23,6 +23,10 @@ enum class StageKind : std::uint8_t {
   host_compile,
   host_link,
   cxx_compile,  // Of a plain C++ file, with no nvcc.
+  // These are only in a DividedPlan.
+  device_back_end,
+  empty_fat_binary,
+  finished_object,
 };
 
 struct Stage {
@@ -33,7 +37,9 @@ struct Stage {
   std::vector<std::size_t> after{};  // The stages that make `inputs`.
   // cicc needs the module id only late in its work, so this is not among `after`.
   std::optional<std::size_t> module_id_stage{};
-  std::string transcript{};  // What `nvcc --verbose` prints before this stage's messages.
+  std::string transcript{};     // What `nvcc --verbose` prints before this stage's messages.
+  Words whole_command{};        // Of the cicc that a back end is a half of.
+  std::string module_id_end{};  // In the place of nvcc's process id, if that need not be there.
 
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::string module_id_file() const {

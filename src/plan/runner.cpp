@@ -20,6 +20,7 @@ std::uint64_t expected_memory(StageKind kind) {
     case StageKind::host_front_end:
     case StageKind::assemble:
       return 768 * mebibyte;
+    case StageKind::device_back_end:
     case StageKind::host_compile:
       return 512 * mebibyte;
     default:
@@ -80,6 +81,7 @@ class Runner {
   struct Progress {
     bool started = false;
     bool holds_slot = false;
+    unsigned borrowed = 0;
     bool passed = false;
     bool finished = false;
     Descriptor gate;
@@ -113,6 +115,14 @@ class Runner {
       if (auto error = std::exchange(progress.task_error, std::nullopt))
         return tl::unexpected(*error);
       return {};
+    }
+
+    unsigned borrow_slots(unsigned most, std::uint64_t memory_of_each) override {
+      const std::lock_guard lock(runner_.mutex_);
+      unsigned taken = 0;
+      while (taken < most && runner_.slots_.try_acquire((taken + 1) * memory_of_each)) ++taken;
+      runner_.progress_[own_].borrowed += taken;
+      return taken;
     }
 
     void pass_early() override {
@@ -152,19 +162,21 @@ class Runner {
     for (std::size_t index = 0; index < progress_.size(); ++index) {
       if (progress_[index].holds_slot) growth += expected_memory(plan_.stages[index].kind) / 2;
     }
+    // Stages first: tasks are short, and fill whatever room is left.
     for (std::size_t index = 0; index < stages_that_count(); ++index) {
-      Progress& progress = progress_[index];
-      if (!progress.waiting_tasks.empty()) {
-        if (!slots_.try_acquire(growth + progress.waiting_tasks.front().memory)) return false;
-        threads.emplace_back(
-            [this, &progress, &task = take_task(progress)] { help(progress, task); });
-        ++progress.helpers;
-        return true;
-      }
       if (!is_ready(index)) continue;
       if (!slots_.try_acquire(growth + expected_memory(plan_.stages[index].kind))) return false;
-      progress.started = progress.holds_slot = true;
+      progress_[index].started = progress_[index].holds_slot = true;
       threads.emplace_back([this, index] { run_one(index); });
+      return true;
+    }
+    for (std::size_t index = 0; index < stages_that_count(); ++index) {
+      Progress& progress = progress_[index];
+      if (progress.waiting_tasks.empty()) continue;
+      if (!slots_.try_acquire(growth + progress.waiting_tasks.front().memory)) return false;
+      threads.emplace_back(
+          [this, &progress, &task = take_task(progress)] { help(progress, task); });
+      ++progress.helpers;
       return true;
     }
     return false;
@@ -226,6 +238,7 @@ class Runner {
 
   void release_slot(std::size_t index) {
     if (std::exchange(progress_[index].holds_slot, false)) slots_.release();
+    for (; progress_[index].borrowed > 0; --progress_[index].borrowed) slots_.release();
     changed_.notify_all();
   }
 

@@ -24,6 +24,9 @@ class StageControl {
   // Starts the tasks in their order, in this stage's slot and in any that are free. After a failure
   // it starts no more, and gives that error once the others have ended.
   virtual Result<> run_tasks(const std::vector<Task>& tasks) = 0;
+  // Takes up to `most` free slots until this stage ends, for a tool's own threads. Gives their
+  // number.
+  virtual unsigned borrow_slots(unsigned most, std::uint64_t memory_of_each) = 0;
   // Declares this stage's outputs complete, so that later stages start. A failure after that still
   // fails the plan. Any thread may call it.
   virtual void pass_early() = 0;

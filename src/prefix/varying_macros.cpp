@@ -22,7 +22,8 @@ std::vector<Flag> read_definitions(const Words& words) {
     const std::string text = join(flag.words, "").substr(2);
     const std::string name = text.substr(0, text.find('='));
     flag.value = name == text ? "1" : text.substr(name.size() + 1);
-    if (std::all_of(name.begin(), name.end(), is_name_character) &&
+    // Reserved names are the toolkit's, whose headers use them.
+    if (!name.starts_with("__") && std::all_of(name.begin(), name.end(), is_name_character) &&
         name.size() <= longest_varying_name &&
         flag.value.find_first_of("\\\n\r?") == std::string::npos && !contains(flag.value, "/*"))
       flag.macro = name;

@@ -21,6 +21,13 @@ Result<Descriptor> write_job(const Job& job) {
   return make_memory_file(encoder.bytes());
 }
 
+Result<Dependencies> dependencies_in(const Answer& answer) {
+  auto dependencies = Dependencies::decode(answer.dependencies);
+  if (!dependencies) return fail("cukiln-remote is of another version than cukiln");
+  if (!answer.unrepeatable.empty()) dependencies->mark_unrepeatable(answer.unrepeatable);
+  return std::move(*dependencies);
+}
+
 }  // namespace
 
 RemoteClient::RemoteClient(const Store& store, const RemoteSettings& settings,
@@ -70,10 +77,17 @@ Result<Answer> RemoteClient::ask(const Job& job, const Cancellation& cancellatio
 Result<Fetched> RemoteClient::find(const Digest& key, Words roots,
                                    const Cancellation& cancellation) const {
   Answer answer = TRY(ask(job_for(Job::Verb::find, key, std::move(roots)), cancellation));
-  auto dependencies = Dependencies::decode(answer.dependencies);
-  if (!dependencies) return fail("cukiln-remote is of another version than cukiln");
-  if (!answer.unrepeatable.empty()) dependencies->mark_unrepeatable(answer.unrepeatable);
-  return Fetched{std::move(answer.carried), std::move(*dependencies)};
+  return Fetched{std::move(answer.carried), TRY(dependencies_in(answer))};
+}
+
+Result<Dependencies> RemoteClient::find_kernels(std::vector<SharedKernel>& kernels, Words roots,
+                                                const Cancellation& cancellation) const {
+  Job job = job_for(Job::Verb::find, {}, std::move(roots));
+  job.offer.kernels = kernels;
+  Answer answer = TRY(ask(job, cancellation));
+  Dependencies dependencies = TRY(dependencies_in(answer));
+  kernels = std::move(answer.kernels);
+  return dependencies;
 }
 
 Result<> RemoteClient::check_takes_offers() const {

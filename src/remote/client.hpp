@@ -24,6 +24,9 @@ class RemoteClient {
   // On a miss the error says why.
   [[nodiscard]] Result<Fetched> find(const Digest& key, Words roots,
                                      const Cancellation& cancellation) const;
+  // Fills in the PTX of those that the server has, and gives what that depends on here.
+  [[nodiscard]] Result<Dependencies> find_kernels(std::vector<SharedKernel>& kernels, Words roots,
+                                                  const Cancellation& cancellation) const;
   // Fails unless an offer would be taken.
   [[nodiscard]] Result<> check_takes_offers() const;
   // Returns before the upload begins, unless uploads are in the foreground.

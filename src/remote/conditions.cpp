@@ -245,6 +245,12 @@ Result<std::vector<Condition>> make_conditions(const Dependencies& dependencies,
   return conditions;
 }
 
+std::vector<Condition> search_conditions(const Dependencies& dependencies, const Machine& machine) {
+  std::vector<Condition> conditions;
+  add_searches(dependencies, machine, conditions);
+  return conditions;
+}
+
 Result<> pin_spelled_roots(const Dependencies& dependencies, const Machine& machine,
                            const std::vector<Digest>& skipped, Pins& pins) {
   for (const Fact& fact : dependencies.facts()) {

@@ -44,6 +44,9 @@ struct Machine {
 Result<std::vector<Condition>> make_conditions(const Dependencies& dependencies,
                                                const Machine& machine);
 
+// Only those that say where PATH and LD_LIBRARY_PATH lead.
+std::vector<Condition> search_conditions(const Dependencies& dependencies, const Machine& machine);
+
 // A file or a variable that spells a root out leads to that very path on any machine. Files with a
 // digest in `skipped` are not read.
 Result<> pin_spelled_roots(const Dependencies& dependencies, const Machine& machine,

@@ -10,16 +10,24 @@ namespace cukiln {
 // The two programs come from one build. This tells when they do not.
 inline Digest job_version() { return KeyBuilder("job").key(); }
 
+struct SharedKernel {
+  Digest key;
+  std::string ptx{};
+  static auto fields(auto& self) { return std::tie(self.key, self.ptx); }
+};
+
 struct Offer {
   Carried carried{};
   std::string dependencies{};  // Encoded.
   std::vector<Pin> pins{};
   bool knows_current_folder = false;
   std::vector<Digest> surveyed_sources{};  // These may be deleted before the upload starts.
+  // With these, a job is about them alone, and a lookup has their keys here.
+  std::vector<SharedKernel> kernels{};
 
   static auto fields(auto& self) {
     return std::tie(self.carried, self.dependencies, self.pins, self.knows_current_folder,
-                    self.surveyed_sources);
+                    self.surveyed_sources, self.kernels);
   }
 };
 
@@ -52,10 +60,11 @@ struct Answer {
   Carried carried{};
   std::string dependencies{};  // Encoded.
   std::string unrepeatable{};
+  std::vector<SharedKernel> kernels{};
 
   static auto fields(auto& self) {
     return std::tie(self.succeeded, self.is_absent, self.reason, self.carried, self.dependencies,
-                    self.unrepeatable);
+                    self.unrepeatable, self.kernels);
   }
 };
 

@@ -1,27 +1,9 @@
-// libelf would lay the sections out in an order of its own. This keeps the assembler's, so that
-// the object has the bytes that a compile would give.
-#include <elf.h>
-
-#include <numeric>
-
 #include "base/codec.hpp"
+#include "formats/elf_file.hpp"
 #include "remote/relocation.hpp"
 
 namespace cukiln {
 namespace {
-
-constexpr std::uint64_t largest_section_alignment = 1U << 16U;
-
-struct Section {
-  Elf64_Shdr header;
-  std::string name;
-  std::string bytes;
-};
-
-struct HostObject {
-  Elf64_Ehdr header;
-  std::vector<Section> sections;
-};
 
 template <class Record>
 Record record_at(std::string_view bytes, std::uint64_t offset) {
@@ -41,67 +23,26 @@ Result<> change_records(std::string& table, const std::function<Result<>(Record&
   return {};
 }
 
-Result<HostObject> read_object(std::string_view bytes) {
-  HostObject object{record_at<Elf64_Ehdr>(bytes, 0), {}};
-  const Elf64_Ehdr& header = object.header;
-  if (!bytes.starts_with(ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-      header.e_ident[EI_DATA] != ELFDATA2LSB || header.e_type != ET_REL || header.e_phnum != 0 ||
-      header.e_shentsize != sizeof(Elf64_Shdr) || header.e_shstrndx >= header.e_shnum) {
+Result<ElfFile> read_object(std::string_view bytes) {
+  ElfFile object = TRY(ElfFile::read(bytes));
+  if (object.header.e_ident[EI_DATA] != ELFDATA2LSB || object.header.e_type != ET_REL ||
+      object.header.e_shnum == 0 || !object.segments.empty())
     return fail("the host object is not plain ELF, or has over 65,279 sections");
-  }
-  Decoder table(bytes);
-  table.take(header.e_shoff);
-  std::uint64_t total = 0;
-  for (unsigned i = 0; i < header.e_shnum; ++i) {
-    const auto section = table.get<Elf64_Shdr>();
-    Decoder body(bytes);
-    body.take(section.sh_offset);
-    const std::string_view content = body.take(section.sh_type == SHT_NOBITS ? 0 : section.sh_size);
-    total += content.size();
-    if (!table.ok() || !body.ok() || total > bytes.size() ||
-        section.sh_addralign > largest_section_alignment)
-      return fail("the host object's sections have an unknown layout");
-    object.sections.push_back({section, "", std::string(content)});
-  }
-  const std::string& names = object.sections[header.e_shstrndx].bytes;
-  for (Section& section : object.sections) {
-    if (section.header.sh_name < names.size()) section.name = &names[section.header.sh_name];
+  for (const ElfSection& section : object.sections) {
     if ((section.header.sh_flags & SHF_COMPRESSED) != 0 || section.header.sh_type == SHT_REL ||
         starts_with_one_of(section.name, {".gnu.lto_", ".llvm.lto", ".llvmbc", ".zdebug"})) {
       return fail("the host object has compressed sections or intermediate code");
     }
+    if (section.header.sh_type != SHT_NOBITS && section.bytes.size() != section.header.sh_size)
+      return fail("the host object is damaged");
   }
   return object;
 }
 
-std::string write_object(HostObject object) {
-  std::vector<Section>& sections = object.sections;
-  std::vector<std::size_t> order(sections.size() - 1);
-  std::iota(order.begin(), order.end(), 1);
-  std::stable_sort(order.begin(), order.end(), [&](std::size_t left, std::size_t right) {
-    return sections[left].header.sh_offset < sections[right].header.sh_offset;
-  });
-  std::string bytes(sizeof object.header, '\0');
-  const auto align = [&](std::uint64_t to) {
-    if (to > 1) bytes.resize((bytes.size() + to - 1) / to * to);
-    return bytes.size();
-  };
-  for (const std::size_t index : order) {
-    Section& section = sections[index];
-    section.header.sh_offset = align(section.header.sh_addralign);
-    if (section.header.sh_type != SHT_NOBITS) section.header.sh_size = section.bytes.size();
-    bytes += section.bytes;
-  }
-  object.header.e_shoff = align(alignof(Elf64_Shdr));
-  std::memcpy(bytes.data(), &object.header, sizeof object.header);
-  for (const Section& section : sections) bytes += Encoder().put(section.header).bytes();
-  return bytes;
-}
-
 // In an object, every reference to a section's content is a symbol or a relocation.
-Result<> move_references(HostObject& object, std::size_t target,
+Result<> move_references(ElfFile& object, std::size_t target,
                          const std::function<Result<std::uint64_t>(std::uint64_t)>& new_offset) {
-  for (Section& section : object.sections) {
+  for (ElfSection& section : object.sections) {
     if (section.header.sh_type != SHT_RELA) continue;
     if (section.header.sh_info == target || section.header.sh_link >= object.sections.size())
       return fail("the host object's relocations have an unknown form");
@@ -115,7 +56,7 @@ Result<> move_references(HostObject& object, std::size_t target,
       return {};
     }));
   }
-  for (Section& section : object.sections) {
+  for (ElfSection& section : object.sections) {
     if (section.header.sh_type != SHT_SYMTAB) continue;
     TRY(change_records<Elf64_Sym>(section.bytes, [&](Elf64_Sym& symbol) -> Result<> {
       if (symbol.st_shndx == target) symbol.st_value = TRY(new_offset(symbol.st_value));
@@ -125,7 +66,7 @@ Result<> move_references(HostObject& object, std::size_t target,
   return {};
 }
 
-Result<> move_debug_strings(HostObject& object, std::size_t index, const PathChange& move) {
+Result<> move_debug_strings(ElfFile& object, std::size_t index, const PathChange& move) {
   const std::string& before = object.sections[index].bytes;
   std::string after;
   std::map<std::uint64_t, std::uint64_t> offsets;
@@ -148,10 +89,10 @@ Result<> move_debug_strings(HostObject& object, std::size_t index, const PathCha
 
 Result<std::string> rewrite_object(std::string_view object, const Digest& expected,
                                    std::string_view fat_binary, const PathChange& move) {
-  HostObject parsed = TRY(read_object(object));
+  ElfFile parsed = TRY(read_object(object));
   Digest found;
   for (std::size_t index = 0; index < parsed.sections.size(); ++index) {
-    Section& section = parsed.sections[index];
+    ElfSection& section = parsed.sections[index];
     if (is_one_of(section.name, {".debug_str", ".debug_line_str"})) {
       TRY(move_debug_strings(parsed, index, move));
     } else if (is_one_of(section.name, {".nv_fatbin", "__nv_relfatbin"})) {
@@ -167,7 +108,7 @@ Result<std::string> rewrite_object(std::string_view object, const Digest& expect
     }
   }
   if (found != expected) return fail("the host object does not hold its fat binary as it is");
-  return write_object(std::move(parsed));
+  return parsed.write();
 }
 
 }  // namespace cukiln

@@ -25,6 +25,13 @@ Digest content_key(const Digest& conditions) {
   return KeyBuilder("content", KeyLife::lasting).add(conditions).key();
 }
 
+// A stored format, version 1.
+struct KernelEntry {
+  std::vector<Condition> conditions;
+  std::string ptx;
+  static auto fields(auto& self) { return std::tie(self.conditions, self.ptx); }
+};
+
 class Service {
  public:
   Service(Job job, std::shared_ptr<Transport> transport, Seal seal)
@@ -40,14 +47,16 @@ class Service {
   Result<Answer> run() {
     switch (job_.verb) {
       case Job::Verb::find:
-        return find();
+        return job_.offer.kernels.empty() ? find() : find_kernels();
       case Job::Verb::upload:
-        return upload().map([] { return Answer{}; }).or_else([&](const Error& error) {
-          // Nobody reads an upload's answer.
-          store_.ledger().update([&](LedgerContent& content) {
-            content.last_remote_problem = "not uploaded: " + error.message;
-          });
-        });
+        return (job_.offer.kernels.empty() ? upload() : upload_kernels())
+            .map([] { return Answer{}; })
+            .or_else([&](const Error& error) {
+              // Nobody reads an upload's answer.
+              store_.ledger().update([&](LedgerContent& content) {
+                content.last_remote_problem = "not uploaded: " + error.message;
+              });
+            });
       case Job::Verb::probe:
         return probe().map([] { return Answer{}; });
     }
@@ -148,6 +157,40 @@ class Service {
     }
     if (reasons.empty()) return Answer{.is_absent = true};
     return fail("{}", reasons.front());
+  }
+
+  // A file may have hundreds. Those for which a distant server leaves no time are no failure.
+  [[nodiscard]] bool has_time_for_another() const { return seconds_waited_ < seconds_allowed_ / 2; }
+
+  Result<Answer> find_kernels() {
+    std::map<std::string, bool> holds;  // By the conditions, which most entries have in common.
+    Dependencies found;
+    for (SharedKernel& kernel : job_.offer.kernels) {
+      auto entry = has_time_for_another() ? TRY(get<KernelEntry>(kernel.key)) : std::nullopt;
+      if (!entry) continue;
+      const auto [verdict, is_new] = holds.try_emplace(wire::encode(entry->conditions));
+      if (is_new) {
+        const auto dependencies = check_conditions(entry->conditions, machine_);
+        verdict->second = dependencies.has_value();
+        if (dependencies) found.merge(*dependencies);
+      }
+      if (!verdict->second) continue;
+      kernel.ptx = std::move(entry->ptx);
+      seconds_allowed_ += static_cast<double>(kernel.ptx.size()) / mebibyte_of_traffic;
+    }
+    return Answer{.dependencies = found.encode(),
+                  .unrepeatable = found.unrepeatable().value_or(""),
+                  .kernels = std::move(job_.offer.kernels)};
+  }
+
+  Result<> upload_kernels() {
+    KernelEntry entry{
+        TRY(make_conditions(Dependencies::decode(job_.offer.dependencies).value(), machine_)), ""};
+    for (SharedKernel& kernel : job_.offer.kernels) {
+      entry.ptx = std::move(kernel.ptx);
+      if (has_time_for_another()) TRY(put(kernel.key, entry));
+    }
+    return {};
   }
 
   // Completes the offer's pins and content, and gives its conditions.

@@ -65,6 +65,8 @@ class SettingsReader {
   Result<> add(const std::string& name, const toml::node& value, const std::string& place) {
     const Setting* setting = find_setting(name);
     if (setting == nullptr) return fail("there is no such setting. `cukiln config` lists them");
+    if (setting->type == Setting::Type::momentary)
+      return fail("it changes what is built, so only the variable {} sets it", setting->variable());
     std::string text(trim(TRY(text_of_setting(value, setting->type))));
     if (setting->type == Setting::Type::path && !text.empty()) {
       text = TRY(expand_path(text, environment_));

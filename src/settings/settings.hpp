@@ -5,6 +5,7 @@
 
 #include "base/environment.hpp"
 #include "settings/debug_options.hpp"
+#include "settings/kernel_choice.hpp"
 #include "settings/remote_settings.hpp"
 #include "store/store.hpp"
 
@@ -24,6 +25,7 @@ struct Settings {
   bool disabled = false;
   bool verify = false;
   bool exact = false;
+  std::optional<KernelChoice> kernels;
   bool debug_builds = false;  // For every compile with -G.
   unsigned jobs = 0;
   std::optional<std::uint64_t> snapshot_memory;

@@ -67,6 +67,8 @@ constexpr auto table = std::to_array<Setting>({
    READ(return read_large_size(text, settings.store_size, false))},
   {"log", path, "", "a file that gets one JSON line a compile", INTO(log_file)},
   {"exact", plain, "0", "only the methods whose device code is byte for byte nvcc's", INTO(exact)},
+  {"kernels", momentary, "", "compile only these kernels: a regular expression, or @FILE",
+   READ(settings.kernels = TRY(KernelChoice::read(text)); return {})},
   {"verify", plain, "0", "also run plain nvcc, and report how its result differs", INTO(verify)},
   {"disable", plain, "0", "run the compiler unchanged", INTO(disabled)},
   {"nvcc", path, "the first on PATH", "the real nvcc", accept_any},

@@ -10,9 +10,10 @@ namespace cukiln {
 struct Setting {
   enum class Type : std::uint8_t {
     plain,
-    path,      // With ~/ and $VARIABLES. In a file, a relative one starts at the file's folder.
-    patterns,  // A list in a file, and ':' between them in a variable.
-    secret,    // Never shown, nor passed to another program.
+    path,       // With ~/ and $VARIABLES. In a file, a relative one starts at the file's folder.
+    patterns,   // A list in a file, and ':' between them in a variable.
+    secret,     // Never shown, nor passed to another program.
+    momentary,  // Never read from a file, where it would be forgotten.
   };
 
   std::string_view key;

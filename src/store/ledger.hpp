@@ -14,7 +14,7 @@ struct Counters {
   std::uint64_t passthrough = 0;
   std::uint64_t with_stages = 0;
   std::uint64_t with_snapshots = 0;
-  std::uint64_t with_templates = 0;
+  std::uint64_t with_kernels = 0;
   std::uint64_t evicted = 0;
   // Never less than the entries' size: replaced entries count twice until the next eviction.
   std::uint64_t bytes = 0;
@@ -23,7 +23,7 @@ struct Counters {
 
 struct RemoteCounters {
   std::uint64_t hits = 0;
-  std::uint64_t with_templates = 0;
+  std::uint64_t with_kernels = 0;
   std::uint64_t uploads = 0;
   std::uint64_t failures = 0;
 };

@@ -33,11 +33,24 @@ Result<> deliver_before_failure(const Plan& plan, std::size_t failed) {
   return {};
 }
 
+void say_if_none_is_left_out(const Plan& plan, std::vector<Messages>& messages) {
+  const auto cicc = std::find_if(plan.stages.begin(), plan.stages.end(), [](const Stage& stage) {
+    return stage.kind == StageKind::device_front_end;
+  });
+  if (cicc != plan.stages.end() && std::none_of(messages.begin(), messages.end(), [](auto& said) {
+        return contains(said.err, "CUKILN_KERNELS");
+      }))
+    messages[cicc - plan.stages.begin()].err +=
+        "cukiln: CUKILN_KERNELS left out no kernel, since this file must be compiled whole\n";
+}
+
 }  // namespace
 
 Digest NvccTool::variety() const {
   KeyBuilder key("variety");
   if (options_.is_debug_build) settings_.debug.add_to(key.add("debug build"));
+  if (const auto& choice = settings_.kernels)
+    key.add(choice->pattern ? "kernels that match" : "kernels").add(choice->names);
   return key.key();
 }
 
@@ -69,15 +82,11 @@ Words NvccTool::sources() {
 }
 
 // With --keep the stages write in the user's folders. What a failed run has added there goes away.
-Result<PlanRun> NvccTool::run_stages(const Plan& plan, Workspace& workspace) const {
+Result<PlanRun> NvccTool::run_own_stages(const Plan& plan, Workspace& workspace) const {
   Words new_files;
   for (const Stage& stage : plan.stages) {
-    for (const std::string& path : stage.outputs) {
-      if (!path_exists(path)) new_files.push_back(path);
-      // Shows whether a failure removes it.
-      if (removes_output_on_failure(stage) && !plan.arguments.keeps_intermediates())
-        TRY(write_file(path, ""));
-    }
+    std::copy_if(stage.outputs.begin(), stage.outputs.end(), std::back_inserter(new_files),
+                 std::not_fn(path_exists));
   }
   DebugStages debug_stages;
   auto run =
@@ -93,6 +102,22 @@ Result<PlanRun> NvccTool::run_stages(const Plan& plan, Workspace& workspace) con
     for (const std::string& path : new_files) std::remove(path.c_str());
   }
   return run;
+}
+
+Result<FastRun> NvccTool::run_stages(const Plan& plan, Workspace& workspace,
+                                     EarlierResult* earlier) const {
+  const bool keeps_files = plan.arguments.keeps_intermediates();
+  for (const Stage& stage : plan.stages) {
+    // Shows whether a failure removes it.
+    if (removes_output_on_failure(stage) && !keeps_files)
+      TRY(write_file(stage.outputs.front(), ""));
+  }
+  FastRun ran = keeps_files || options_.is_debug_build || options_.around_stage
+                    ? FastRun{TRY(run_own_stages(plan, workspace))}
+                    : TRY(run_fast(plan, workspace, earlier));
+  if (settings_.kernels && !ran.run.rejection && !ran.is_from_store)
+    say_if_none_is_left_out(plan, ran.run.messages);
+  return ran;
 }
 
 // Declines a failure of which nvcc might say or leave something else.
@@ -118,9 +143,17 @@ Result<Finished> NvccTool::end_as_nvcc(const Plan& plan, const PlanRun& run) con
 
 Result<Products> NvccTool::make(Workspace& workspace) {
   const Plan plan = TRY(ask_for_plan(request_, arguments_, workspace, options_.is_debug_build));
-  SharedResult shared(workspace.means(), plan, variety());
-  const auto fetched = settings_.verify ? std::nullopt : shared.fetch();
-  const PlanRun run = fetched ? PlanRun{*fetched, {}} : TRY(run_stages(plan, workspace));
+  std::optional<EarlierResult> earlier;
+  if (options_.stores_result && !settings_.verify)
+    earlier.emplace(workspace.means(), plan, variety());
+  auto found = earlier ? earlier->find_by_files() : std::nullopt;
+  const bool is_known = found.has_value();
+  std::optional<SharedResult> shared;
+  if (!is_known) shared.emplace(workspace.means(), plan, variety());
+  if (!is_known && !settings_.verify) found = shared->fetch();
+  const auto [run, is_from_store] =
+      found ? FastRun{{*found, {}}, true}
+            : TRY(run_stages(plan, workspace, earlier ? &*earlier : nullptr));
   const Finished end = TRY(end_as_nvcc(plan, run));
   if (settings_.verify && !options_.is_debug_build) {
     for (const std::string& line : verify_against_nvcc(
@@ -134,10 +167,10 @@ Result<Products> NvccTool::make(Workspace& workspace) {
                                 end.messages, end.exit.status});
   }
 
-  Products products{.files = TRY(read_deliveries(plan)),
-                    .messages = end.messages,
-                    .from_store = fetched.has_value()};
-  if (!fetched) shared.offer(run.messages);
+  Products products{
+      .files = TRY(read_deliveries(plan)), .messages = end.messages, .from_store = is_from_store};
+  if (!is_from_store) shared->offer(run.messages);
+  if (earlier && !is_known) earlier->save(run.messages, !is_from_store);
   if (plan.arguments.value("gpu-architecture") == "native")
     products.dependencies.mark_unrepeatable("-arch=native depends on this machine's GPU");
   return products;

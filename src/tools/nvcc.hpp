@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/serve.hpp"
-#include "plan/runner.hpp"
+#include "ways/fast_run.hpp"
 
 namespace cukiln {
 
@@ -31,7 +31,9 @@ class NvccTool final : public Tool {
  private:
   // What else than the command line decides the stages' work.
   [[nodiscard]] Digest variety() const;
-  Result<PlanRun> run_stages(const Plan& plan, Workspace& workspace) const;
+  Result<FastRun> run_stages(const Plan& plan, Workspace& workspace, EarlierResult* earlier) const;
+  // nvcc's, undivided.
+  Result<PlanRun> run_own_stages(const Plan& plan, Workspace& workspace) const;
   [[nodiscard]] Result<Finished> end_as_nvcc(const Plan& plan, const PlanRun& run) const;
 
   const Request& request_;

@@ -2,24 +2,45 @@
 
 #include "formats/module_id.hpp"
 #include "plan/dependency_file.hpp"
+#include "prefix/positions.hpp"
 #include "toolchain/gcc_arguments.hpp"
 
 namespace cukiln {
 namespace {
 
-Result<Digest> stage_key(const StageJob& job) {
-  if (job.stage_key) return *job.stage_key;
+// ptxas looks for no other program, and only its debug information has the current folder.
+KeyBuilder surroundings_key(const StageJob& job) {
+  if (job.stage.kind != StageKind::assemble || has_word(job.stage.command, "-g"))
+    return job.tools.key("stage")
+        .add(current_folder())
+        .add(job.tools.user_environment().get("PWD"));
+  KeyBuilder key("stage of ptxas");
+  add_ambient_variables(job.tools.user_environment(), key);
+  return key.add(real_path(job.tools.environment().find_program(job.stage.command.front())));
+}
+
+Result<StageKeys> stage_keys(const StageJob& job) {
+  if (job.keys) return *job.keys;
+  const Stage& stage = job.stage;
   const auto portable = [&](std::string_view text) {
     return replace_all(text, job.tools.scratch().path(), "<scratch>");
   };
-  KeyBuilder key = job.tools.key("stage");
-  key.add(current_folder())
-      .add(job.tools.user_environment().get("PWD"))
-      .add(job.stage.command.size());
-  for (const std::string& word : job.stage.command) key.add(portable(word));
-  for (const std::string& input : job.stage.inputs)
-    key.add(portable(input)).add(portable(TRY(read_file(input))));
-  return job.stage_key.emplace(key.key());
+  KeyBuilder exact = surroundings_key(job);
+  KeyBuilder if_silent = job.tools.key("silent stage");
+  bool has_positions = stage.kind != StageKind::host_compile || stage.inputs.empty() ||
+                       records_positions(stage.command);
+  for (KeyBuilder* key : {&exact, &if_silent}) {
+    key->add(stage.command.size());
+    for (const std::string& word : stage.command) key->add(portable(word));
+  }
+  for (const std::string& input : stage.inputs) {
+    const std::string text = portable(TRY(read_file(input)));
+    exact.add(portable(input)).add(digest_of(text));
+    const auto code = has_positions ? std::nullopt : digest_without_positions(text);
+    has_positions = !code;
+    if_silent.add(portable(input)).add(code.value_or(Digest{}));
+  }
+  return job.keys.emplace(exact.key(), has_positions ? exact.key() : if_silent.key());
 }
 
 // cicc's module id comes late, so it is the entry's last file and not a part of its key.
@@ -74,10 +95,12 @@ Result<Products> run_as_planned(const StageJob& job, Environment variables) {
   const bool reads_source = stage.kind == StageKind::preprocess ||
                             stage.kind == StageKind::host_compile ||
                             stage.kind == StageKind::cxx_compile;
+  Words leftovers = job.plan.removed;
+  leftovers.push_back(word_after(stage.command, "--gen_device_file_name"));
   Products products = TRY(job.tools.run(stage.command, stage.outputs,
                                         {.variables = std::move(variables),
                                          .reads_source = reads_source,
-                                         .leftovers = job.plan.removed}))
+                                         .leftovers = std::move(leftovers)}))
                           .products();
   if (targets_this_machine(stage.command))
     products.dependencies.mark_unrepeatable("a flag tunes for this machine's processor");
@@ -89,16 +112,19 @@ Result<Products> run_as_planned(const StageJob& job, Environment variables) {
 
 Result<Products> run_through_store(const StageJob& job,
                                    const std::function<Result<Products>()>& run) {
-  const Digest key = TRY(stage_key(job));
+  const auto [exact, if_silent] = TRY(stage_keys(job));
   // One that waits for its module id could wait for a compile that waits for this lock.
-  const Descriptor lock =
-      job.stage.module_id_stage ? Descriptor() : TRY(job.store.lock(key, job.tools.cancellation()));
-  if (auto found = job.cache.find(key); found && restore_outputs(job, *found)) return found;
+  const Descriptor lock = job.stage.module_id_stage
+                              ? Descriptor()
+                              : TRY(job.store.lock(if_silent, job.tools.cancellation()));
+  auto found = job.cache.find(if_silent);
+  if (!found && exact != if_silent) found = job.cache.find(exact);
+  if (found && restore_outputs(job, *found)) return found;
   Products products = TRY(run());
   TRY(read_outputs(job, products));
   // A debug build goes on to change some outputs.
   if (!job.plan.arguments.has("device-debug")) job.control.pass_early();
-  job.cache.save(key, products);
+  job.cache.save(products.messages.empty() ? if_silent : exact, products);
   return products;
 }
 

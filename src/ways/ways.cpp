@@ -2,6 +2,9 @@
 
 #include "ways/header/host_header.hpp"
 #include "ways/header/source_header.hpp"
+#include "ways/host_object.hpp"
+#include "ways/kernels/assemble.hpp"
+#include "ways/kernels/back_end.hpp"
 #include "ways/planned.hpp"
 #include "ways/preprocessor.hpp"
 #include "ways/snapshot/front_end.hpp"
@@ -21,7 +24,14 @@ std::vector<const Way*> ways_for(StageKind kind) {
       return {&host_header_way, &stored_way};
     case StageKind::cxx_compile:
       return {&source_header_way, &planned_way};
+    case StageKind::device_back_end:
+      return {&kernels_way, &whole_module_way, &whole_cicc_way};
     case StageKind::assemble:
+      return {&parallel_assembly_way, &stored_way};
+    case StageKind::empty_fat_binary:
+      return {&empty_fat_binary_way};
+    case StageKind::finished_object:
+      return {&finished_object_way};
     case StageKind::device_link:
       return {&stored_way};
     default:  // As quick to run as to store.

@@ -16,16 +16,6 @@ bool has_device_debug_flag(const Stage& stage) {
          (has_word(stage.command, "-g") || has_word(stage.command, "--device-debug"));
 }
 
-// Even if every path is absolute. Line information does so in IR, but not in PTX.
-bool records_current_folder(const Stage& stage) {
-  if (is_host_tool(stage)) return has_host_debug_flag(stage.command);
-  return has_device_debug_flag(stage) ||
-         (has_word(stage.command, "-generate-line-info") &&
-          std::any_of(stage.command.begin(), stage.command.end(), [](const std::string& word) {
-            return is_one_of(word, {"-lto", "-olto", "-gen-opt-lto", "--emit-optix-ir"});
-          }));
-}
-
 // The part of a word that may be a path, where its only use is as a path or as a string. Else
 // empty.
 std::string_view path_in(std::string_view previous, std::string_view word) {
@@ -175,6 +165,15 @@ Result<PortablePlan> make_plan_portable(const Means& means, const Plan& plan,
   }
   portable.key = key.key();
   return portable;
+}
+
+bool records_current_folder(const Stage& stage) {
+  if (is_host_tool(stage)) return has_host_debug_flag(stage.command);
+  return has_device_debug_flag(stage) ||
+         (has_word(stage.command, "-generate-line-info") &&
+          std::any_of(stage.command.begin(), stage.command.end(), [](const std::string& word) {
+            return is_one_of(word, {"-lto", "-olto", "-gen-opt-lto", "--emit-optix-ir"});
+          }));
 }
 
 Words toolkit_folders(const Plan& plan) {

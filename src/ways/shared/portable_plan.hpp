@@ -21,6 +21,8 @@ struct PortablePlan {
 Result<PortablePlan> make_plan_portable(const Means& means, const Plan& plan,
                                         const Digest& variety);
 
+// Even if every path is absolute. Line information does so in IR, but not in PTX.
+bool records_current_folder(const Stage& stage);
 // The toolkit's folder as nvcc spells it, and with links resolved.
 Words toolkit_folders(const Plan& plan);
 // Starts a key of the shared store with all that surrounds any command.

@@ -1,5 +1,6 @@
 #include "ways/snapshot/front_end.hpp"
 
+#include "formats/module_id.hpp"
 #include "ways/snapshot/neutral_names.hpp"
 #include "ways/snapshot/self_test.hpp"
 
@@ -30,7 +31,10 @@ Result<Products> run_in_snapshot(const StageJob& job) {
   const std::string text = TRY(read_file(stage.inputs.front()));
   const Prefix source = TRY(Prefix::read(text));
 
-  const Digest key = snapshot.key(source);
+  const Digest key = KeyBuilder("front end")
+                         .add(snapshot.key(source))
+                         .add(stage.module_id_end.empty() ? "" : "lasting id")
+                         .key();
   Descriptor lock = TRY(job.store.lock(key, job.tools.cancellation()));
   auto products = job.cache.find(key);
   if (!products) products = run_tested(job, snapshot, source);
@@ -39,6 +43,9 @@ Result<Products> run_in_snapshot(const StageJob& job) {
       TRY(rename_messages(stage, job.tools.user_environment(), products.error().diagnostics));
     return products;
   }
+  if (stage.module_id_end.empty() &&
+      holds_process_id(products->content_of(hook::neutral_module_id)))
+    products->dependencies.mark_unrepeatable(std::string(unrepeatable_module_id));
   if (products->from_store) job.findings.reused("stage");
   if (stage.module_id_stage) {
     // Another compile may hold the lock of the stage that this one waits for.

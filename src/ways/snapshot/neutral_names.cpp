@@ -4,6 +4,7 @@
 
 #include "formats/module_id.hpp"
 #include "formats/ptx_data.hpp"
+#include "kernels/cicc_halves.hpp"
 
 namespace cukiln {
 namespace {
@@ -152,15 +153,20 @@ Result<Messages> write_with_real_names(const Stage& stage, const Environment& en
   const std::string stem = module_id_stem(neutral_source_path(), neutral_source);
   if (!renaming.neutral_id.starts_with(stem)) return fail("the module id has an unknown form");
   if (has_word(stage.command, "--gen_module_id_file")) {
+    const std::string end = renaming.neutral_id.substr(stem.size());
+    const bool can_last =
+        !stage.module_id_end.empty() && holds_process_id(end) && split(end, '_').size() == 2;
     renaming.real_id = module_id_stem(word_after(stage.command, "--orig_src_path_name"),
                                       word_after(stage.command, "--orig_src_file_name")) +
-                       renaming.neutral_id.substr(stem.size());
+                       (can_last ? stage.module_id_end : end);
   } else {
     renaming.real_id = TRY(read_file(id_file));
   }
   for (const auto& [option, name] : neutral_values()) {
     const std::string path = word_after(stage.command, option);
-    if (has_word(stage.outputs, path)) {
+    if (option == "-o" && has_word(stage.command, front_half_flag)) {
+      TRY(write_file(path, products.content_of(name)));
+    } else if (has_word(stage.outputs, path)) {
       TRY(write_file(path, TRY(rename_text(products.content_of(name), renaming))));
     }
   }
@@ -168,7 +174,15 @@ Result<Messages> write_with_real_names(const Stage& stage, const Environment& en
   for (std::string* text : {&messages.out, &messages.err})
     *text = TRY(replace_module_id(*text, renaming.neutral_id, renaming.real_id));
   TRY(rename_messages(stage, environment, messages));
+  if (has_word(stage.command, front_half_flag))
+    TRY(write_file(neutral_id_file(word_after(stage.command, "-o")), renaming.neutral_id));
   return messages;
+}
+
+Result<std::string> rename_output(const Stage& stage, const Environment& environment,
+                                  std::string_view text, std::string neutral_id) {
+  return rename_text(text, {stage.command, folder_as_cicc_sees_it(environment),
+                            std::move(neutral_id), TRY(read_file(stage.module_id_file()))});
 }
 
 Result<> rename_messages(const Stage& stage, const Environment& environment, Messages& messages) {

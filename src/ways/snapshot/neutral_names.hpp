@@ -26,6 +26,12 @@ std::string folder_as_cicc_sees_it(const Environment& environment);
 Result<Messages> write_with_real_names(const Stage& stage, const Environment& environment,
                                        const Products& products);
 
+// Bitcode keeps its neutral names until it is PTX. This file then has its module id.
+inline std::string neutral_id_file(const std::string& bitcode) { return bitcode + ".module_id"; }
+// For text that was made from the bitcode of the front end `stage`.
+Result<std::string> rename_output(const Stage& stage, const Environment& environment,
+                                  std::string_view text, std::string neutral_id);
+
 // For a compile that failed, and so may have no module id.
 Result<> rename_messages(const Stage& stage, const Environment& environment, Messages& messages);
 

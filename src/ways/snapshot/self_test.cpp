@@ -1,5 +1,6 @@
 #include "ways/snapshot/self_test.hpp"
 
+#include "kernels/cicc_halves.hpp"
 #include "ways/snapshot/neutral_names.hpp"
 
 namespace cukiln {
@@ -49,7 +50,9 @@ Result<Words> read_outputs_that_matter(const Stage& stage) {
   for (const char* option :
        {"--module_id_file_name", is_device ? "--stub_file_name" : "--gen_c_file_name", "-o"}) {
     const std::string path = word_after(stage.command, option);
-    if (has_word(stage.outputs, path)) contents.push_back(TRY(read_file(path)));
+    const bool keeps_neutral_names = path.ends_with(".bc");
+    if (has_word(stage.outputs, path) && !keeps_neutral_names)
+      contents.push_back(TRY(read_file(path)));
   }
   return contents;
 }
@@ -62,7 +65,10 @@ Result<Products> run_probe(const StageJob& job) {
   const Stage stage = probe_stage(job.stage, scratch, TRY(job.tools.scratch().make_subfolder()));
   TRY(write_file(stage.inputs.front(), probe_source));
   if (stage.module_id_stage) TRY(write_file(stage.module_id_file(), "_0badf00d_8_probe_cu_early"));
-  const ToolRun plain = TRY(job.tools.run(stage.command, stage.outputs, {.is_speculative = true}));
+  const ToolRun plain =
+      TRY(job.tools.run(stage.command, stage.outputs,
+                        {.is_speculative = true,
+                         .leftovers = {word_after(stage.command, "--gen_device_file_name")}}));
   const Words expected = TRY(read_outputs_that_matter(stage));
 
   const Snapshot snapshot = TRY(Snapshot::describe(means, TRY(neutral_command(stage, scratch))));
@@ -91,8 +97,8 @@ Result<> verdict_of(const Result<Products>& probed) {
 SelfTest::SelfTest(const StageJob& job, const Snapshot& snapshot) : job_(job) {
   KeyBuilder key("snapshot self-test");
   key.add(snapshot.tool());
-  for (const char* mode :
-       {"--gen_module_id_file", "--gen_c_file_name", "-generate-line-info", "--device-c"})
+  for (const char* mode : {"--gen_module_id_file", "--gen_c_file_name", "-generate-line-info",
+                           "--device-c", front_half_flag.data()})
     key.add(has_word(job.stage.command, mode) ? mode : "");
   key_ = key.key();
 }

@@ -128,8 +128,6 @@ Result<Products> Snapshot::run(const Means& means, const Prefix& source) const {
                                      ? Words{neutral_output, neutral_stub, hook::neutral_module_id}
                                      : Words{neutral_host_code, hook::neutral_module_id})
     products.files.push_back(TRY(read_produced_file(fmt::format("{}/{}", folder, name), name)));
-  if (holds_process_id(products.content_of(hook::neutral_module_id)))
-    products.dependencies.mark_unrepeatable(std::string(unrepeatable_module_id));
   // With a host pass, that pass takes longer than this one, and needs the memory.
   if (run.was_running && makes_device_code() && makes_id)
     ask_for_standby(means.store, resident.address(), means.settings.snapshot_memory_limit());

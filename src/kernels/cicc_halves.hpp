@@ -1,0 +1,25 @@
+// cicc is a front end and a back end in one program, and each can run alone.
+#pragma once
+
+#include "base/result.hpp"
+#include "base/text.hpp"
+
+namespace cukiln {
+
+constexpr std::string_view front_half_flag = "-lgenfe";
+
+struct CiccHalves {
+  Words front;  // It writes bitcode, and the stub and the module id as the whole does.
+  Words back;   // Without its input and output.
+
+  // Declines unless it is known which half each flag is for.
+  static Result<CiccHalves> divide(const Words& command, const std::string& input,
+                                   const std::string& bitcode);
+};
+
+inline Words back_half_command(Words back, const std::string& bitcode, const std::string& ptx) {
+  back.insert(back.end(), {bitcode, "-o", ptx});
+  return back;
+}
+
+}  // namespace cukiln

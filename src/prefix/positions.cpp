@@ -1,0 +1,81 @@
+#include "prefix/positions.hpp"
+
+#include "formats/preprocessed.hpp"
+
+namespace cukiln {
+namespace {
+
+// Lines inside a raw string are data. It errs on the side of taking code for one.
+class RawStrings {
+ public:
+  explicit RawStrings(std::string_view text) : text_(text), next_(find_text(text, "R\"")) {}
+
+  // Whether one that starts before `offset` reaches it. Offsets must not decrease.
+  bool cover(std::size_t offset) {
+    constexpr std::size_t longest_delimiter = 16;
+    for (; next_ < offset; next_ = find_text(text_, "R\"", next_ + 1)) {
+      const std::string_view after = text_.substr(next_ + 2, longest_delimiter + 1);
+      const std::size_t open = after.find_first_of("( )\\\n");
+      const char before = next_ == 0 ? ' ' : text_[next_ - 1];
+      if (open == std::string_view::npos || after[open] != '(' ||
+          (is_name_character(before) && !contains("8uUL", {&before, 1})))
+        continue;
+      end_ = std::max(end_, find_text(text_, fmt::format("){}\"", after.substr(0, open)), next_));
+    }
+    return offset > 0 && offset <= end_;
+  }
+
+ private:
+  std::string_view text_;
+  std::size_t next_;
+  std::size_t end_ = 0;
+};
+
+}  // namespace
+
+std::optional<Digest> digest_without_positions(std::string_view text) {
+  for (const char* question :
+       {"__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE", "__builtin_source_location"}) {
+    if (contains(text, question)) return std::nullopt;
+  }
+  std::string code;
+  code.reserve(text.size());
+  RawStrings raw_strings(text);
+  unsigned dead_depth = 0;
+  // Where code is a system header's or the main file's decides its warnings.
+  std::string_view flags;
+  std::string_view written_flags;
+  bool was_in_main_file = false;
+  for (LineWalker lines(text); lines.next();) {
+    const std::string_view line = lines.text();
+    if (raw_strings.cover(lines.offset())) {
+      code.append(line).push_back('\n');
+    } else if (dead_depth > 0) {
+      if (dead_depth == 1 && line.starts_with("#el")) return std::nullopt;
+      if (line.starts_with("#if")) ++dead_depth;
+      if (line.starts_with("#endif")) --dead_depth;
+    } else if (line == "#if 0") {
+      dead_depth = 1;
+    } else if (const auto& marker = lines.marker()) {
+      if (!marker->file.empty()) flags = marker->is_system() ? "system" : "";
+    } else if (!trim(line).empty()) {
+      const bool in_main_file = lines.file() == lines.main_file();
+      if (flags != written_flags || in_main_file != was_in_main_file)
+        code += fmt::format("# {} {}\n", flags, in_main_file);
+      written_flags = flags;
+      was_in_main_file = in_main_file;
+      code.append(line).push_back('\n');
+    }
+  }
+  return digest_of(code);
+}
+
+bool records_positions(const Words& command) {
+  return std::any_of(command.begin(), command.end(), [](const std::string& flag) {
+    return starts_with_one_of(flag, {"-g", "--generate-line-info", "--device-debug", "-fsanitize",
+                                     "-flto", "-lto", "-olto", "--emit-optix-ir", "-fprofile",
+                                     "-fauto-profile", "-fplugin", "-fopenmp", "-fopenacc", "@"});
+  });
+}
+
+}  // namespace cukiln

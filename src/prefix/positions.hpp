@@ -1,0 +1,17 @@
+// Code apart from its place in its files, which a comment or a blank line above it changes.
+#pragma once
+
+#include <optional>
+
+#include "base/hash.hpp"
+
+namespace cukiln {
+
+// Of the preprocessor's output or cudafe++'s, without line numbers, file names and `#if 0` blocks.
+// Nothing if the code can ask for its own place. Messages and debug information always can.
+std::optional<Digest> digest_without_positions(std::string_view text);
+
+// Whether a command's outputs may hold the places of the code that it compiles.
+bool records_positions(const Words& command);
+
+}  // namespace cukiln

@@ -1,0 +1,95 @@
+#include "ways/kernels/halves_test.hpp"
+
+#include "formats/module_id.hpp"
+#include "kernels/cicc_halves.hpp"
+#include "ways/kernels/unit_compiler.hpp"
+
+namespace cukiln {
+namespace {
+
+// Each flag of the back end changes its code.
+constexpr std::string_view halves_probe = R"(# 1 "probe.cu"
+extern "C" __attribute__((device)) __attribute__((device_builtin)) float sqrtf(float);
+__attribute__((global)) void probe(float* out, const float* in) {
+  out[0] = in[0] * in[1] + in[2];
+  out[1] = in[3] / in[4] + sqrtf(in[5]);
+}
+)";
+
+Result<Digest> verdict_key(const Means& means, const Stage& stage) {
+  if (stage.inputs.size() != 1)
+    return decline(because::source, "the input is already preprocessed");
+  const CiccHalves halves = TRY(CiccHalves::divide(stage.command, stage.inputs.front(), ""));
+  KeyBuilder key("test of cicc's halves");
+  key.add(TRY(program_identity(means, stage.command.front())));
+  for (const Words* command : {&halves.front, &halves.back}) {
+    for (const std::string& word : *command) {
+      if (word.starts_with('-')) key.add(word);
+    }
+  }
+  return key.key();
+}
+
+// An error is trouble of the moment; a result lasts. It has a message if the halves do not work.
+Result<Products> compare_with_halves(const StageJob& outer) {
+  Findings of_probe;
+  const StageJob job{{outer.settings, outer.store, outer.cache, outer.tools, of_probe},
+                     outer.plan,
+                     outer.stage,
+                     outer.control};
+  const std::string folder = TRY(job.tools.scratch().make_subfolder());
+  const auto moved = [&](const std::string& word) {
+    return replace_all(word, job.tools.scratch().path(), folder);
+  };
+  Words command = job.stage.command;
+  std::transform(command.begin(), command.end(), command.begin(), moved);
+  const std::string input = moved(job.stage.inputs.front());
+  const std::string id_file = moved(job.stage.module_id_file());
+  TRY(write_file(input, halves_probe));
+  TRY(write_file(id_file, neutral_module_id()));
+  const CiccHalves halves = TRY(CiccHalves::divide(command, input, folder + "/probe.bc"));
+  const ToolRun whole = TRY(job.tools.observe(command, {.is_speculative = true}));
+  const ToolRun front = TRY(job.tools.observe(halves.front, {.is_speculative = true}));
+  Products verdict{.dependencies = whole.recording.dependencies};
+  for (const ToolRun* run : {&whole, &front}) {
+    if (run->finished.exit.succeeded()) continue;
+    const Error error = job.tools.failure_of("cicc", run->finished);
+    if (!error.is_rejection()) return tl::unexpected(error);
+    verdict.messages.err = error.message;
+    return verdict;
+  }
+  const auto ptx = [&]() -> Result<std::string> {
+    const std::string bitcode = TRY(read_file(folder + "/probe.bc"));
+    const auto module = TRY(ir::Module::read(bitcode, has_word(command, "-generate-line-info")));
+    KernelUnits units = TRY(KernelUnits::find(module, [](std::string_view) { return true; }));
+    return compile_units(job, halves.back, module, TRY(read_file(id_file)), units,
+                         verdict.dependencies);
+  }();
+  if (!ptx && ptx.error().kind == Error::Kind::fault) return tl::unexpected(ptx.error());
+  if (!ptx || *ptx != TRY(read_file(word_after(command, "-o"))))
+    verdict.messages.err = ptx ? "its PTX differs" : ptx.error().message;
+  return verdict;
+}
+
+Result<> judge_halves(const Result<Products>& tested) {
+  if (tested && tested->messages.empty()) return {};
+  return decline(tested ? because::toolkit : tested.error().reason, "the self-test failed: {}",
+                 tested ? tested->messages.err : tested.error().message);
+}
+
+}  // namespace
+
+std::optional<Result<>> find_halves_verdict(const Means& means, const Stage& stage) {
+  const auto key = verdict_key(means, stage);
+  if (!key) return tl::unexpected(key.error());
+  const auto found = means.cache.find(*key);
+  return found ? std::optional(judge_halves(found)) : std::nullopt;
+}
+
+Result<> test_halves(const StageJob& job) {
+  return judge_halves(job.cache.find_or_make(TRY(verdict_key(job, job.stage)),
+                                             job.tools.cancellation(),
+                                             [&] { return compare_with_halves(job); }));
+}
+
+}  // namespace cukiln

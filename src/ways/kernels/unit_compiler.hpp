@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/way.hpp"
+#include "kernels/units.hpp"
+
+namespace cukiln {
+
+// The PTX of the whole module, with neutral_module_id() in the place of `module_id`. Units that
+// turn out to disagree about a function are merged. `back` is the command of cicc's back end.
+Result<std::string> compile_units(const StageJob& job, const Words& back, const ir::Module& module,
+                                  std::string_view module_id, KernelUnits& units,
+                                  Dependencies& dependencies);
+
+// Names a program by its file, however the path to it is spelled.
+Result<Digest> program_identity(const Means& means, const std::string& program);
+
+}  // namespace cukiln
