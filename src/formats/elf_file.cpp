@@ -55,21 +55,33 @@ std::string ElfFile::write() const {
     return sections[left].header.sh_offset < sections[right].header.sh_offset;
   });
   std::string bytes(sizeof header, '\0');
+  std::uint64_t old_end = bytes.size();
   std::map<std::uint64_t, std::uint64_t> starts;  // By what they were.
   std::map<std::uint64_t, std::uint64_t> ends;
   const auto place = [&](std::uint64_t& offset, std::uint64_t old_size, std::string_view content,
                          std::uint64_t alignment) {
-    if (alignment > 1) bytes.append(-bytes.size() % alignment, '\0');
+    const auto padding = [&](std::uint64_t end) { return alignment > 1 ? -end % alignment : 0; };
+    const std::uint64_t gap = offset - old_end - padding(old_end);
+    bytes.append(padding(bytes.size()) + (gap <= largest_alignment ? gap : 0), '\0');
+    old_end = offset + old_size;
     const std::uint64_t old = std::exchange(offset, bytes.size());
     starts.emplace(old, offset);
     ends[old + old_size] = bytes.append(content).size();
   };
+  std::map<std::uint64_t, std::uint64_t> placed;
   std::vector<Elf64_Shdr> table(sections.size());
   for (const std::size_t index : order) {
     Elf64_Shdr& entry = table[index] = sections[index].header;
     const bool has_bytes = entry.sh_type != SHT_NOBITS;
+    // A cubin for Blackwell has two names for some of its data.
+    if (has_bytes && entry.sh_size > 0 && placed.contains(entry.sh_offset)) {
+      entry.sh_offset = placed[entry.sh_offset];
+      continue;
+    }
+    const std::uint64_t old = entry.sh_offset;
     place(entry.sh_offset, has_bytes ? entry.sh_size : 0, sections[index].bytes,
           entry.sh_addralign);
+    if (has_bytes && entry.sh_size > 0) placed[old] = entry.sh_offset;
     if (has_bytes) entry.sh_size = sections[index].bytes.size();
   }
   Elf64_Ehdr head = header;

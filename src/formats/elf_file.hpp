@@ -27,8 +27,8 @@ struct ElfFile {
   std::vector<Elf64_Phdr> segments;
 
   static Result<ElfFile> read(std::string_view image);
-  // With the sections in the order of their offsets and no gap that is not needed, as the
-  // assemblers lay them out. libelf has an order of its own.
+  // With the sections in the order of their offsets, and the gaps between them, so that one whose
+  // size has changed gives what the assembler would have written. libelf has an order of its own.
   [[nodiscard]] std::string write() const;
   // Null if there is none.
   [[nodiscard]] const ElfSection* find(std::string_view name) const;

@@ -30,6 +30,17 @@ Result<> read_double_quoted(std::string_view& rest, const Environment& variables
   return fail("it has an unclosed quote");
 }
 
+// `rest` starts after the '$'. Any other value might be split, or taken for a pattern.
+bool skip_empty_variable(std::string_view& rest, const Environment& variables) {
+  const std::size_t brace = rest.starts_with('{') ? 1 : 0;
+  const auto* end = std::find_if_not(rest.begin() + brace, rest.end(), is_name_character);
+  if (variables.find({rest.begin() + brace, end}) != "" ||
+      (brace == 1 && (end == rest.end() || *end != '}')))
+    return false;
+  rest = {end + brace, rest.end()};
+  return true;
+}
+
 Result<std::string> read_word(std::string_view& rest, const Environment& variables,
                               Patterns patterns) {
   if (rest.front() == '~' || rest.front() == '#')
@@ -49,6 +60,8 @@ Result<std::string> read_word(std::string_view& rest, const Environment& variabl
       if (rest.empty() || rest.front() == '\n') return fail("it continues on another line");
       word += rest.front();
       rest.remove_prefix(1);
+    } else if (c == '$' && !word.empty() && skip_empty_variable(rest, variables)) {
+      continue;
     } else if (operators.find(c) != std::string_view::npos ||
                (patterns == Patterns::refused &&
                 pattern_characters.find(c) != std::string_view::npos)) {

@@ -20,8 +20,7 @@ bool is_for_front_alone(std::string_view flag) {
 bool is_for_front_with_value(std::string_view flag) {
   return flag.starts_with("--diag_") ||
          is_one_of(flag, {"--orig_src_file_name", "--orig_src_path_name", "--include_file_name",
-                          "--module_id_file_name", "--gen_c_file_name", "--stub_file_name",
-                          "--frandom-seed"});
+                          "--module_id_file_name", "--stub_file_name", "--frandom-seed"});
 }
 
 struct Translation {
@@ -36,7 +35,7 @@ constexpr std::array<Translation, 7> translations{{
     {"--promote_warnings", "--promote_warnings", "-Werror"},
     {"-fast-math", "", "-fast-math"},
     {"-generate-line-info", "--generate-line-info", "-generate-line-info"},
-    {"-kernel-params-are-restrict", "--kernel-params-are-restrict", "-kernel-params-are-restrict"},
+    {"-kernel-params-are-restrict", "--kernel-params-are-restrict", "-restrict"},
     {"--simt-only", "--simt-only", ""},
 }};
 
@@ -44,13 +43,15 @@ constexpr std::array<Translation, 7> translations{{
 
 Result<CiccHalves> CiccHalves::divide(const Words& command, const std::string& input,
                                       const std::string& bitcode) {
-  CiccHalves halves{{command.front(), std::string(front_half_flag), "--emit-llvm-bc"},
-                    {command.front(), "-libnvvm"}};
+  CiccHalves halves{
+      {command.front(), std::string(front_half_flag), "--emit-llvm-bc", "--discard_value_names=1"},
+      {command.front(), "-libnvvm"}};
   auto& [front, back] = halves;
-  // Only with these does it write down the module id that it made.
-  if (!has_word(command, "--gen_c_file_name"))
-    front.insert(front.end(),
-                 {"--gen_c_file_name", bitcode + ".c", "--stub_file_name", bitcode + ".stub.c"});
+  // Only with a stub does it write down the module id that it made.
+  if (!has_word(command, "--stub_file_name"))
+    front.insert(front.end(), {"--stub_file_name", bitcode + ".stub.c"});
+  front.insert(front.end(),
+               {"--gen_c_file_name", bitcode + ".c", "--gen_device_file_name", bitcode + ".gpu"});
   for (auto flag = command.begin() + 1; flag != command.end(); ++flag) {
     const bool has_value = flag + 1 != command.end();
     const auto* translation =
@@ -71,13 +72,14 @@ Result<CiccHalves> CiccHalves::divide(const Words& command, const std::string& i
       back.push_back("-maxreg=" + *++flag);
     } else if (starts_with_one_of(*flag, {"-ftz=", "-prec_div=", "-prec_sqrt=", "-fmad="})) {
       back.push_back(replace_all(replace_all(*flag, "_", "-"), "fmad", "fma"));
-    } else if (has_value && is_one_of(*flag, {"-o", "--gen_device_file_name"})) {
+    } else if (has_value &&
+               is_one_of(*flag, {"-o", "--gen_c_file_name", "--gen_device_file_name"})) {
       ++flag;
     } else if (*flag != input) {
       return decline(because::flags, "cicc's flag {} needs the whole file", *flag);
     }
   }
-  front.insert(front.end(), {"--gen_device_file_name", bitcode + ".gpu", input, "-o", bitcode});
+  front.insert(front.end(), {input, "-o", bitcode});
   return halves;
 }
 

@@ -17,6 +17,11 @@ struct CiccHalves {
                                    const std::string& bitcode);
 };
 
+// The code as C text comes with the stub. It is tens of megabytes that no stage reads.
+inline Words by_products_of(const Words& front) {
+  return {word_after(front, "--gen_c_file_name"), word_after(front, "--gen_device_file_name")};
+}
+
 inline Words back_half_command(Words back, const std::string& bitcode, const std::string& ptx) {
   back.insert(back.end(), {bitcode, "-o", ptx});
   return back;

@@ -127,6 +127,7 @@ class Joiner {
         const std::size_t next = rows.find(string_label, at + 1);
         std::string_view entry = rows.substr(at, next - at).substr(string_label.size());
         const std::string_view label = take_line(entry);
+        if (entry.ends_with("\n\n")) entry.remove_suffix(1);  // The section's own last line.
         tables.strings[label.substr(0, label.find(':'))] = entry;
         at = next;
       }
@@ -213,7 +214,7 @@ class Joiner {
         continue;
       }
       in_strings = in_strings && line != "\t}";
-      if (!in_strings) text.append(line).push_back('\n');
+      if (!in_strings || line.empty()) text.append(line).push_back('\n');
       if (line == "\t{") text += numbers.string_rows();
       in_strings = in_strings || line == "\t{";
     }

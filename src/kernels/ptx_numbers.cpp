@@ -54,7 +54,8 @@ void PtxNumbers::append_code(std::string_view line, std::string& text) {
   for (const std::string_view mark :
        {"// callseq ", "prototype_", "$L__tmp", "$L__func_begin", "$L__func_end"}) {
     const bool is_prototype = mark == "prototype_";
-    if (is_prototype && !contains(line, ": .callprototype") && !trim(line).starts_with(", proto"))
+    if (is_prototype && !contains(line, ": .callprototype") &&
+        !trim(line).starts_with(", prototype_") && !contains(line, "), prototype_"))
       continue;
     if (const auto old = parse_number<std::size_t>(digits_after(mark, line, text))) {
       Counter& counter = counters_[is_prototype ? "// callseq " : mark];

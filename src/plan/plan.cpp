@@ -144,7 +144,7 @@ Result<> connect(const std::vector<Stage>& earlier, Stage& stage) {
 }
 
 // Returns the line's stage, if it is one.
-Result<std::optional<Stage>> parse_line(std::string_view line, Plan& plan) {
+Result<std::optional<Stage>> parse_line(std::string_view line, const Words& unset, Plan& plan) {
   if (line.starts_with(dependency_step)) {
     return Stage{.kind = StageKind::dependency_file,
                  .outputs = {std::string(line.substr(dependency_step.size()))}};
@@ -160,7 +160,9 @@ Result<std::optional<Stage>> parse_line(std::string_view line, Plan& plan) {
     return std::nullopt;
   }
   plan.has_threads |= without_capture(line) != trim(line);
-  const auto command = split_shell_words(without_capture(line), plan.variables);
+  Environment known = plan.variables;
+  for (const std::string& name : unset) known.set(name, known.get(name));
+  const auto command = split_shell_words(without_capture(line), known);
   if (!command) return fail("a command needs a shell: {}", command.error().message);
   if (command->empty()) return fail("the plan has an empty command");
   const StageKind kind = TRY(kind_of(*command));
@@ -184,7 +186,7 @@ std::string Stage::name() const {
   return command.empty() ? "the dependency file" : std::string(base_name(command.front()));
 }
 
-Result<Plan> parse_plan(std::string_view dryrun) {
+Result<Plan> parse_plan(std::string_view dryrun, const Words& unset) {
   const std::string text = without_process_id(dryrun);
   Plan plan;
   for (std::string_view rest = text; !rest.empty();) {
@@ -196,7 +198,7 @@ Result<Plan> parse_plan(std::string_view dryrun) {
       continue;
     }
     plan.closing_transcript.append(line).push_back('\n');
-    if (auto stage = TRY(parse_line(line.substr(line_prefix.size()), plan))) {
+    if (auto stage = TRY(parse_line(line.substr(line_prefix.size()), unset, plan))) {
       stage->transcript = std::exchange(plan.closing_transcript, "");
       TRY(connect(plan.stages, *stage));
       plan.stages.push_back(std::move(*stage));

@@ -37,11 +37,17 @@ struct Stage {
   std::vector<std::size_t> after{};  // The stages that make `inputs`.
   // cicc needs the module id only late in its work, so this is not among `after`.
   std::optional<std::size_t> module_id_stage{};
-  std::string transcript{};     // What `nvcc --verbose` prints before this stage's messages.
+  std::string transcript{};  // What `nvcc --verbose` prints before this stage's messages.
+  // The host compile needs the stub only at its end, so this is among `inputs` but not `after`.
+  std::optional<std::size_t> stub_stage{};
   Words whole_command{};        // Of the cicc that a back end is a half of.
   std::string module_id_end{};  // In the place of nvcc's process id, if that need not be there.
 
   [[nodiscard]] std::string name() const;
+  // The stage that this one may start beside, and waits for when it opens that one's file.
+  [[nodiscard]] std::optional<std::size_t> gate_stage() const {
+    return stub_stage ? stub_stage : module_id_stage;
+  }
   [[nodiscard]] std::string module_id_file() const {
     return word_after(command, "--module_id_file_name");
   }
@@ -65,7 +71,8 @@ struct Plan {
 };
 
 // Reads what `nvcc --dryrun` prints, and fails for anything in it that is not understood.
-Result<Plan> parse_plan(std::string_view dryrun);
+// `unset` are variables that nvcc's shell would expand to nothing.
+Result<Plan> parse_plan(std::string_view dryrun, const Words& unset = {});
 
 // Rewrites the plan to write nothing outside `scratch`, and fills in its deliveries.
 Result<> confine_to(const std::string& scratch, Plan& plan);

@@ -28,6 +28,11 @@ std::uint64_t expected_memory(StageKind kind) {
   }
 }
 
+// Over several processors, so the stages that cannot should start before it.
+bool can_spread(StageKind kind) {
+  return kind == StageKind::device_back_end || kind == StageKind::assemble;
+}
+
 // Such as running out of memory.
 template <class Work>
 auto without_exceptions(const Work& work) -> decltype(work()) {
@@ -51,8 +56,8 @@ class Runner {
 
   Result<PlanRun> run() {
     for (const Stage& stage : plan_.stages) {
-      if (!stage.module_id_stage) continue;
-      Descriptor& gate = progress_[*stage.module_id_stage].gate;
+      if (!stage.gate_stage()) continue;
+      Descriptor& gate = progress_[*stage.gate_stage()].gate;
       if (gate) continue;
       gate = TRY(make_memory_file());
       if (flock(gate.get(), LOCK_EX) != 0) return fail_system("lock", "a file in memory");
@@ -82,6 +87,7 @@ class Runner {
     bool started = false;
     bool holds_slot = false;
     unsigned borrowed = 0;
+    std::optional<std::size_t> resumes_after;
     bool passed = false;
     bool finished = false;
     Descriptor gate;
@@ -100,6 +106,17 @@ class Runner {
       runner_.changed_.wait(lock, [&] {
         return runner_.progress_[index].passed || runner_.cancellation_.requested();
       });
+      return runner_.cancellation_.check();
+    }
+
+    Result<> continue_after(std::size_t index) override {
+      std::unique_lock lock(runner_.mutex_);
+      Progress& progress = runner_.progress_[own_];
+      if (runner_.progress_[index].passed) return {};
+      runner_.release_slot(own_);
+      progress.resumes_after = index;
+      runner_.changed_.wait(
+          lock, [&] { return progress.holds_slot || runner_.cancellation_.requested(); });
       return runner_.cancellation_.check();
     }
 
@@ -150,10 +167,11 @@ class Runner {
   // A stage that waits at a gate keeps its slot, so the gate's stage must have one first.
   [[nodiscard]] bool is_ready(std::size_t index) const {
     const Stage& stage = plan_.stages[index];
+    if (const auto& awaited = progress_[index].resumes_after) return progress_[*awaited].passed;
     return !progress_[index].started &&
            std::all_of(stage.after.begin(), stage.after.end(),
                        [&](std::size_t earlier) { return progress_[earlier].passed; }) &&
-           (!stage.module_id_stage || progress_[*stage.module_id_stage].started);
+           (!stage.gate_stage() || progress_[*stage.gate_stage()].started);
   }
 
   // False if nothing can start now.
@@ -163,11 +181,20 @@ class Runner {
       if (progress_[index].holds_slot) growth += expected_memory(plan_.stages[index].kind) / 2;
     }
     // Stages first: tasks are short, and fill whatever room is left.
+    std::optional<std::size_t> next;
     for (std::size_t index = 0; index < stages_that_count(); ++index) {
-      if (!is_ready(index)) continue;
-      if (!slots_.try_acquire(growth + expected_memory(plan_.stages[index].kind))) return false;
-      progress_[index].started = progress_[index].holds_slot = true;
-      threads.emplace_back([this, index] { run_one(index); });
+      if (is_ready(index) && (!next || (can_spread(plan_.stages[*next].kind) &&
+                                        !can_spread(plan_.stages[index].kind))))
+        next = index;
+    }
+    if (next) {
+      if (!slots_.try_acquire(growth + expected_memory(plan_.stages[*next].kind))) return false;
+      Progress& progress = progress_[*next];
+      progress.holds_slot = true;
+      progress.resumes_after.reset();
+      if (!std::exchange(progress.started, true))
+        threads.emplace_back([this, index = *next] { run_one(index); });
+      changed_.notify_all();
       return true;
     }
     for (std::size_t index = 0; index < stages_that_count(); ++index) {

@@ -21,6 +21,8 @@ class StageControl {
   virtual ~StageControl() = default;
   // Gives up this stage's job slot for good, and waits until the stage `index` has passed.
   virtual Result<> finish_after(std::size_t index) = 0;
+  // The same, and then it waits for a slot again.
+  virtual Result<> continue_after(std::size_t index) = 0;
   // Starts the tasks in their order, in this stage's slot and in any that are free. After a failure
   // it starts no more, and gives that error once the others have ended.
   virtual Result<> run_tasks(const std::vector<Task>& tasks) = 0;

@@ -46,6 +46,9 @@ Command resident_command(const ResidentCompiler& compiler) {
 Result<Descriptor> start(const ResidentCompiler& compiler, const std::string& address,
                          const Cancellation& cancellation) {
   const Store store = compiler.settings.store();
+  // In a parallel build, most prefixes belong to one file.
+  if (store.has_other_compiles() && !compiler.is_needed && !store.seen_before(compiler.key))
+    return decline(because::new_headers);
   Descriptor lock = TRY(store.lock(KeyBuilder("start a snapshot").key(), cancellation));
   if (auto connection = connect_to(address)) return connection;
   if (!make_room(store, compiler.expected_memory, compiler.settings.snapshot_memory_limit()))

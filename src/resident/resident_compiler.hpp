@@ -21,6 +21,7 @@ struct ResidentCompiler {
   std::string program;  // The name of the process that stays, which the command may start.
   std::string_view prefix;
   std::uint64_t expected_memory = 0;
+  bool is_needed = false;  // Even if its prefix may never come again.
 
   // Compiles the tail in a child that works in the command's folder. Starts the snapshot if need
   // be.

@@ -11,6 +11,8 @@
 namespace cukiln {
 namespace {
 
+constexpr const char* compiles_file = "compiles";
+constexpr unsigned counted_compiles = 16;
 constexpr double longest_lock_wait_seconds = 900;
 constexpr const char* bulk_suffix = ".bulk";
 constexpr double longest_eviction_wait_seconds = 60;
@@ -206,6 +208,17 @@ unsigned Store::busy_slots(const std::string& file, unsigned slots) const {
     busy += static_cast<unsigned>(lock_length_at(*locks, slot) > 0);
   return busy;
 }
+
+Descriptor Store::announce_compile() const {
+  Descriptor slots = open_locks(compiles_file);
+  for (unsigned slot = 0;
+       slots && slot < counted_compiles && try_lock_byte(slots, slot) == LockAttempt::busy;)
+    ++slot;
+  slots.unlock_on_close();
+  return slots;
+}
+
+bool Store::has_other_compiles() const { return busy_slots(compiles_file, counted_compiles) > 1; }
 
 void Store::wait_for_eviction() const {
   const Stopwatch waited;

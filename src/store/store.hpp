@@ -64,6 +64,10 @@ class Store {
   [[nodiscard]] Descriptor open_locks(const std::string& file) const;
   // How many of the file's first `slots` bytes are locked by background work.
   [[nodiscard]] unsigned busy_slots(const std::string& file, unsigned slots) const;
+  // A compile is under way while it holds this.
+  [[nodiscard]] Descriptor announce_compile() const;
+  // Asked by one that does.
+  [[nodiscard]] bool has_other_compiles() const;
   void wait_for_eviction() const;
   Result<> clear() const;
   [[nodiscard]] StoreUsage usage() const;

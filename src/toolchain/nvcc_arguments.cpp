@@ -89,11 +89,12 @@ bool is_stream(const std::string& path) {
 // which cukiln changes while it works.
 bool depends_on_output_name(std::string_view flags) {
   const Words parts = split(replace_all(flags, " ", ","), ',');
-  return std::any_of(parts.begin(), parts.end(), [](const std::string& part) {
+  return std::any_of(parts.begin(), parts.end(), [&](const std::string& part) {
     return starts_with_one_of(
-        part, {"--coverage", "-fprofile-", "-ftest-coverage", "-gsplit-dwarf", "-save-temps",
-               "-fdump-", "-fstack-usage", "-fcallgraph-info", "-ftime-", "-fbranch-probabilities",
-               "-fauto-profile", "-Map", "-MD", "-MMD", "--dependency-file"});
+               part, {"--coverage", "-fprofile-", "-ftest-coverage", "-gsplit-dwarf", "-save-temps",
+                      "-fdump-", "-fstack-usage", "-fcallgraph-info", "-ftime-",
+                      "-fbranch-probabilities", "-fauto-profile", "-Map", "--dependency-file"}) ||
+           (contains(flags, "-Wp,") && is_one_of(part, {"-MD", "-MMD"}));
   });
 }
 

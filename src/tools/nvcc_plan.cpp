@@ -1,6 +1,7 @@
 #include "tools/nvcc_plan.hpp"
 
 #include "debug/command.hpp"
+#include "plan/host_dependency_file.hpp"
 #include "toolchain/gcc_arguments.hpp"
 #include "toolchain/program_kind.hpp"
 
@@ -14,6 +15,22 @@ bool asks_for_debug_information(const NvccArguments& arguments) {
                (is_one_of(option.name, {"compiler-options", "?"}) &&
                 has_host_debug_flag(split(replace_all(option.value, " ", ","), ',')));
       });
+}
+
+// In a run path these are meant for the loader, but with one backslash too many nvcc's shell gets
+// them.
+Words unset_loader_names(const Request& request, std::string_view dryrun, Findings& findings) {
+  Words unset;
+  Dependencies on_variables;
+  for (const char* name : {"ORIGIN", "PLATFORM", "LIB"}) {
+    if (request.environment.find(name) || !(contains(dryrun, fmt::format("${}", name)) ||
+                                            contains(dryrun, fmt::format("${{{}", name))))
+      continue;
+    unset.emplace_back(name);
+    on_variables.add({Fact::Kind::variable, name});
+  }
+  findings.depend_here_on(on_variables);
+  return unset;
 }
 
 }  // namespace
@@ -47,10 +64,13 @@ Result<Plan> ask_for_plan(const Request& request, NvccArguments arguments, Works
   if (!messages.out.empty()) return decline(because::command, "nvcc has something to print");
   workspace.findings.depend_here_on(dryrun.recording.dependencies);
 
-  Plan plan = TRY(parse_plan(messages.err).map_error(as_decline(because::command)));
+  Plan plan =
+      TRY(parse_plan(messages.err, unset_loader_names(request, messages.err, workspace.findings))
+              .map_error(as_decline(because::command)));
   plan.arguments = std::move(arguments);
   tools.use_variables(plan.variables);
   if (plan.arguments.keeps_intermediates()) return plan;
+  TRY(plan_host_dependency_file(plan).map_error(as_decline(because::command)));
   TRY(confine_to(tools.scratch().path(), plan).map_error(as_decline(because::command)));
   for (const Delivery& delivery : plan.deliveries) TRY(make_folders(folder_of(delivery.made_at)));
   if (is_debug_build) drop_device_code_text(plan);

@@ -66,7 +66,9 @@ DividedPlan::DividedPlan(const Plan& whole, const std::set<std::size_t>& halved,
 
 std::size_t DividedPlan::add(Stage stage) {
   stage.after.clear();
-  for (const std::string& input : stage.inputs) stage.after.push_back(makers_.at(input));
+  for (const std::string& input : stage.inputs) {
+    if (makers_.at(input) != stage.stub_stage) stage.after.push_back(makers_.at(input));
+  }
   if (stage.module_id_stage) stage.module_id_stage = makers_.at(stage.module_id_file());
   for (const std::string& output : stage.outputs) makers_[output] = plan_.stages.size();
   plan_.stages.push_back(std::move(stage));
@@ -84,10 +86,10 @@ void DividedPlan::add_halves(Stage stage) {
              .inputs = {bitcode},
              .outputs = {ptx},
              .whole_command = std::exchange(stage.command, halves.front)};
-  stage.outputs = {bitcode, word_after(stage.command, "--gen_c_file_name"),
-                   word_after(stage.command, "--stub_file_name")};
+  stage.outputs = {bitcode, word_after(stage.command, "--stub_file_name")};
   if (has_word(stage.command, "--gen_module_id_file"))
     stage.outputs.push_back(stage.module_id_file());
+  for (const std::string& path : by_products_of(stage.command)) plan_.removed.push_back(path);
   back.inputs.push_back(stage.module_id_file());
   add(std::move(stage));
   add(std::move(back));
@@ -110,7 +112,7 @@ void DividedPlan::add_host_compile(Stage stage) {
   Stage finish{
       .kind = StageKind::finished_object,
       .inputs = {stage.outputs.front(), plan_.stages[makers_.at(host_code)].module_id_file()},
-      .outputs = stage.outputs};
+      .outputs = {stage.outputs.front()}};
   // Debug information has the fat binary's size.
   if (!has_host_debug_flag(stage.command)) {
     const std::size_t maker = makers_.at(fat_binary);
@@ -123,6 +125,7 @@ void DividedPlan::add_host_compile(Stage stage) {
                  fmt::format("{}{}", embedded_option, real));
     makers_[real] = maker;
     add(empty_fat_binary(planned, fat_binary));
+    stage.stub_stage = makers_.at(input_from(StageKind::device_front_end));
     finish.inputs.insert(finish.inputs.end(), {fat_binary, real});
   }
   add(std::move(stage));

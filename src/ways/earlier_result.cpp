@@ -69,7 +69,9 @@ KeyBuilder EarlierResult::key_of_commands(std::string_view purpose, bool with_pr
   return key;
 }
 
-std::optional<std::vector<Messages>> EarlierResult::find_by_files() const {
+std::optional<std::vector<Messages>> EarlierResult::find_by_files() {
+  if (files_key_)
+    lock_ = means_.store.lock(*files_key_, means_.tools.cancellation()).value_or(Descriptor());
   auto found = files_key_ ? restore(*files_key_, false) : decline(because::not_applicable);
   return found ? std::optional(std::move(*found)) : std::nullopt;
 }

@@ -14,7 +14,7 @@ class EarlierResult {
 
   // Each leaves the plan's deliveries in place, and gives its stages' messages. The second needs
   // the preprocessors' outputs, and gives no message of theirs.
-  [[nodiscard]] std::optional<std::vector<Messages>> find_by_files() const;
+  std::optional<std::vector<Messages>> find_by_files();
   std::optional<std::vector<Messages>> find_by_code();
 
   // Call it when the deliveries are in place. `was_compiled`: every stage has run.
@@ -31,6 +31,7 @@ class EarlierResult {
   const Plan& plan_;
   Digest variety_;
   std::optional<Digest> files_key_;
+  Descriptor lock_;  // So that equal work is done once.
   std::optional<Digest> code_key_;
 };
 

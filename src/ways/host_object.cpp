@@ -2,7 +2,10 @@
 
 #include "formats/elf_file.hpp"
 #include "formats/module_id.hpp"
+#include "prefix/positions.hpp"
 #include "remote/relocation.hpp"
+#include "toolchain/gcc_arguments.hpp"
+#include "toolchain/program_kind.hpp"
 #include "ways/planned.hpp"
 
 namespace cukiln {
@@ -71,6 +74,32 @@ Result<Products> finish_object(const StageJob& job) {
 }
 
 }  // namespace
+
+bool can_start_before_stub(const StageJob& job) {
+  const Stage& stage = job.stage;
+  if (!stage.stub_stage || targets_this_machine(stage.command) ||
+      kind_of_program(job.tools.environment().find_program(stage.command.front())) !=
+          ProgramKind::watchable)
+    return false;
+  const std::string code = read_file(stage.inputs.front()).value_or("");
+  return !job.store.seen_before(
+      KeyBuilder("host code").add(digest_without_positions(code).value_or(digest_of(code))).key());
+}
+
+Result<Products> compile_before_stub(const StageJob& job) {
+  const Stage& stage = job.stage;
+  RunOptions options{.leftovers = job.plan.removed};
+  options.variables.set(hook::gated_variable,
+                        word_after(job.plan.stages[*stage.stub_stage].command, "--stub_file_name"));
+  options.variables.set(hook::gate_variable, job.control.gate_of(*stage.stub_stage));
+  auto run = job.tools.run(stage.command, stage.outputs, options);
+  TRY(job.control.continue_after(*stage.stub_stage));
+  // A compiler that cannot be watched has not waited either, and may have read a part of the stub.
+  if (!run || run->recording.dependencies.unrepeatable()) return decline(because::not_applicable);
+  if (run->recording.read_the_clock)
+    run->recording.dependencies.mark_unrepeatable("the source uses the date or the time");
+  return run_through_store(job, [&]() -> Result<Products> { return std::move(*run).products(); });
+}
 
 const Way empty_fat_binary_way{"planned run", [](const StageJob& job) -> Result<Products> {
                                  auto products = run_as_planned(job);

@@ -6,6 +6,12 @@
 
 namespace cukiln {
 
+// True if the host code is new, so that no store has its object, and the stub can be waited for.
+bool can_start_before_stub(const StageJob& job);
+// The compiler reads the headers meanwhile. It declines if the compile must be made in the usual
+// way.
+Result<Products> compile_before_stub(const StageJob& job);
+
 extern const Way empty_fat_binary_way;
 // Puts the real fat binary in, if the stage has it as an input, and gives exported names that hold
 // a lasting module id one of their own.

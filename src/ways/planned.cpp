@@ -4,6 +4,7 @@
 #include "plan/dependency_file.hpp"
 #include "prefix/positions.hpp"
 #include "toolchain/gcc_arguments.hpp"
+#include "ways/snapshot/neutral_names.hpp"
 
 namespace cukiln {
 namespace {
@@ -95,17 +96,16 @@ Result<Products> run_as_planned(const StageJob& job, Environment variables) {
   const bool reads_source = stage.kind == StageKind::preprocess ||
                             stage.kind == StageKind::host_compile ||
                             stage.kind == StageKind::cxx_compile;
-  Words leftovers = job.plan.removed;
-  leftovers.push_back(word_after(stage.command, "--gen_device_file_name"));
   Products products = TRY(job.tools.run(stage.command, stage.outputs,
                                         {.variables = std::move(variables),
                                          .reads_source = reads_source,
-                                         .leftovers = std::move(leftovers)}))
+                                         .leftovers = job.plan.removed}))
                           .products();
   if (targets_this_machine(stage.command))
     products.dependencies.mark_unrepeatable("a flag tunes for this machine's processor");
   if (has_word(stage.outputs, stage.module_id_file()) &&
-      holds_process_id(TRY(read_file(stage.module_id_file()))))
+      holds_process_id(TRY(read_file(stage.module_id_file()))) &&
+      !TRY(give_lasting_module_id(stage, job.tools.user_environment())))
     products.dependencies.mark_unrepeatable(std::string(unrepeatable_module_id));
   return products;
 }

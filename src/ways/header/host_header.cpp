@@ -6,6 +6,7 @@
 #include "prefix/prefix.hpp"
 #include "toolchain/gcc_arguments.hpp"
 #include "ways/header/precompiled_header.hpp"
+#include "ways/host_object.hpp"
 #include "ways/planned.hpp"
 
 namespace cukiln {
@@ -50,7 +51,8 @@ Result<HostCode> read_host_code(const StageJob& job) {
     return decline(because::not_applicable);
   if (has_host_debug_flag(command) || targets_this_machine(command) ||
       std::any_of(command.begin(), command.end(), [](const std::string& flag) {
-        return starts_with_one_of(flag, {"-flto", "-fsanitize", "-include", "-frecord"});
+        return starts_with_one_of(flag,
+                                  {"-flto", "-fsanitize", "-include", "-frecord", "-MD", "-MMD"});
       }))
     return decline(because::flags,
                    "a host flag would put the header's neutral names into the object");
@@ -119,17 +121,37 @@ Result<Products> compile_tail(const StageJob& job, const HostCode& code,
   return products;
 }
 
-Result<Products> compile_after_header(const StageJob& job) {
+struct HeaderAndTail {
+  PrecompiledHeader header;
+  HostCode code;
+  std::string real_module_id;
+};
+
+Result<HeaderAndTail> find_host_header(const StageJob& job) {
   const HostCode real = TRY(read_host_code(job));
-  const auto code = choose_module_id(job.store, real, false);
+  auto code = choose_module_id(job.store, real, false);
   auto header = code.and_then(
       [&](const HostCode& chosen) { return PrecompiledHeader::find(job, chosen.key()); });
-  if (header) return compile_tail(job, *code, real.module_id, std::move(*header));
+  if (header) return HeaderAndTail{std::move(*header), std::move(*code), real.module_id};
   // One takes hundreds of megabytes, so it waits until the headers come a second time.
   const Digest key = code ? code->key() : real.with_neutral_id().key();
   if (header.error().reason == because::new_headers && job.store.seen_before(key))
     order_idle_work(job, host_header_way, key, wire::encode(real));
   return tl::unexpected(header.error());
+}
+
+Result<Products> compile_host_code(const StageJob& job) {
+  std::optional<Result<HeaderAndTail>> found;
+  if (can_start_before_stub(job) && !found.emplace(find_host_header(job))) {
+    job.findings.note(fmt::format("no {} for {}", host_header_way.name, job.stage.name()),
+                      found->error());
+    return compile_before_stub(job);
+  }
+  if (job.stage.stub_stage) TRY(job.control.continue_after(*job.stage.stub_stage));
+  return run_through_store(job, [&]() -> Result<Products> {
+    auto [header, code, real_module_id] = TRY(found ? std::move(*found) : find_host_header(job));
+    return compile_tail(job, code, real_module_id, std::move(header));
+  });
 }
 
 Result<> make_header(const Means& means, std::string_view order) {
@@ -140,11 +162,6 @@ Result<> make_header(const Means& means, std::string_view order) {
 
 }  // namespace
 
-const Way host_header_way{"precompiled host header",
-                          [](const StageJob& job) {
-                            return run_through_store(job,
-                                                     [&] { return compile_after_header(job); });
-                          },
-                          make_header};
+const Way host_header_way{"precompiled host header", compile_host_code, make_header};
 
 }  // namespace cukiln

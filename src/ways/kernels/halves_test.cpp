@@ -7,12 +7,22 @@
 namespace cukiln {
 namespace {
 
-// Each flag of the back end changes its code.
+// Each flag of the back end changes its code. The second kernel has all that joining must number.
 constexpr std::string_view halves_probe = R"(# 1 "probe.cu"
 extern "C" __attribute__((device)) __attribute__((device_builtin)) float sqrtf(float);
+__attribute__((device)) __attribute__((noinline)) float first(const char* text) { return *text; }
 __attribute__((global)) void probe(float* out, const float* in) {
   out[0] = in[0] * in[1] + in[2];
-  out[1] = in[3] / in[4] + sqrtf(in[5]);
+  out[1] = in[3] / in[4] + sqrtf(in[5]) + first(in[6] > 0 ? "one" : "two");
+}
+# 1 "probe.h" 1
+inline __attribute__((device)) int at(int* values, int place) { return values[place]; }
+# 8 "probe.cu" 2
+__attribute__((global)) void second(int* p, int (*call)(const char*)) {
+  __attribute__((shared)) int shared[8];
+  int local[8];
+  for (int i = 0; i < p[0]; ++i) shared[p[i]] = local[p[i]] = call("three");
+  p[1] = at(local, p[2]) + shared[p[3]];
 }
 )";
 

@@ -98,7 +98,30 @@ Result<std::string> rename_text(std::string_view neutral, const Renaming& renami
   return text;
 }
 
+std::string real_stem(const Stage& stage) {
+  return module_id_stem(word_after(stage.command, "--orig_src_path_name"),
+                        word_after(stage.command, "--orig_src_file_name"));
+}
+
+// For a stage that makes one. `end` is what the front end put after the stem.
+std::string real_module_id(const Stage& stage, const std::string& end) {
+  const bool can_last =
+      !stage.module_id_end.empty() && holds_process_id(end) && split(end, '_').size() == 2;
+  return real_stem(stage) + (can_last ? stage.module_id_end : end);
+}
+
 }  // namespace
+
+Result<bool> give_lasting_module_id(const Stage& stage, const Environment& environment) {
+  const std::string id = TRY(read_file(stage.module_id_file()));
+  if (!id.starts_with(real_stem(stage))) return false;
+  const std::string lasting = real_module_id(stage, id.substr(real_stem(stage).size()));
+  if (lasting == id || stage.kind != StageKind::host_front_end) return false;
+  TRY(write_file(stage.module_id_file(), lasting));
+  const std::string path = word_after(stage.command, "--gen_c_file_name");
+  TRY(write_file(path, TRY(rename_output(stage, environment, TRY(read_file(path)), id))));
+  return true;
+}
 
 std::string folder_as_cicc_sees_it(const Environment& environment) {
   std::string logical = environment.get("PWD");
@@ -123,7 +146,7 @@ Result<Words> neutral_command(const Stage& stage, const std::string& scratch) {
     at[1] = name;
   }
   // Only with these does cicc write down the module id that it made.
-  if (!has_word(command, "--gen_c_file_name")) {
+  if (!has_word(command, "--stub_file_name")) {
     command.insert(command.begin() + 1,
                    {"--gen_c_file_name", neutral_host_code, "--stub_file_name", neutral_stub});
   }
@@ -135,7 +158,7 @@ Result<Words> neutral_command(const Stage& stage, const std::string& scratch) {
   for (const std::string& word : command) {
     if (contains(word, scratch) ||
         is_one_of(word, {"-g", "-olto", "--device-debug", "-debug-compile", "-show-src",
-                         "--emit-optix-ir", "--frandom-seed", "-lto", "-gen-opt-lto"})) {
+                         "--emit-optix-ir", "-lto", "-gen-opt-lto"})) {
       return decline(because::flags, "with {}, the output cannot be renamed", base_name(word));
     }
   }
@@ -153,12 +176,7 @@ Result<Messages> write_with_real_names(const Stage& stage, const Environment& en
   const std::string stem = module_id_stem(neutral_source_path(), neutral_source);
   if (!renaming.neutral_id.starts_with(stem)) return fail("the module id has an unknown form");
   if (has_word(stage.command, "--gen_module_id_file")) {
-    const std::string end = renaming.neutral_id.substr(stem.size());
-    const bool can_last =
-        !stage.module_id_end.empty() && holds_process_id(end) && split(end, '_').size() == 2;
-    renaming.real_id = module_id_stem(word_after(stage.command, "--orig_src_path_name"),
-                                      word_after(stage.command, "--orig_src_file_name")) +
-                       (can_last ? stage.module_id_end : end);
+    renaming.real_id = real_module_id(stage, renaming.neutral_id.substr(stem.size()));
   } else {
     renaming.real_id = TRY(read_file(id_file));
   }

@@ -32,6 +32,10 @@ inline std::string neutral_id_file(const std::string& bitcode) { return bitcode 
 Result<std::string> rename_output(const Stage& stage, const Environment& environment,
                                   std::string_view text, std::string neutral_id);
 
+// After a plain run of cudafe++, puts the stage's module_id_end into its outputs. False if it has
+// none, or they need none.
+Result<bool> give_lasting_module_id(const Stage& stage, const Environment& environment);
+
 // For a compile that failed, and so may have no module id.
 Result<> rename_messages(const Stage& stage, const Environment& environment, Messages& messages);
 

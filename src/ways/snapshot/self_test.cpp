@@ -67,13 +67,12 @@ Result<Products> run_probe(const StageJob& job) {
   if (stage.module_id_stage) TRY(write_file(stage.module_id_file(), "_0badf00d_8_probe_cu_early"));
   const ToolRun plain =
       TRY(job.tools.run(stage.command, stage.outputs,
-                        {.is_speculative = true,
-                         .leftovers = {word_after(stage.command, "--gen_device_file_name")}}));
+                        {.is_speculative = true, .leftovers = by_products_of(stage.command)}));
   const Words expected = TRY(read_outputs_that_matter(stage));
 
   const Snapshot snapshot = TRY(Snapshot::describe(means, TRY(neutral_command(stage, scratch))));
   const Prefix source = TRY(Prefix::read(probe_source));
-  const auto products = snapshot.run(means, source);
+  const auto products = snapshot.run(means, source, true);
   snapshot.stop(means, source);
   if (!products) return products;
   const Messages messages =

@@ -100,10 +100,11 @@ void Snapshot::stop(const Means& means, const Prefix& source) const {
   stop_resident(compiler(means, source).address());
 }
 
-Result<Products> Snapshot::run(const Means& means, const Prefix& source) const {
+Result<Products> Snapshot::run(const Means& means, const Prefix& source, bool is_needed) const {
   if (source.main_file().size() > hook::main_file_room_size || contains(source.main_file(), "\\"))
     return decline(because::source, "the source's name is very long, or has a backslash");
   ResidentCompiler resident = compiler(means, source);
+  resident.is_needed = is_needed;
   const std::string& folder = resident.command.folder = TRY(means.tools.scratch().make_subfolder());
   // The front end looks at the file before it opens it.
   TRY(write_file(fmt::format("{}/{}", folder, hook::neutral_input), "\n"));

@@ -13,7 +13,8 @@ class Snapshot {
   static Result<Snapshot> describe(const Means& means, Words command);
 
   // Compiles the tail in a child of the head's snapshot. The files have neutral names.
-  [[nodiscard]] Result<Products> run(const Means& means, const Prefix& source) const;
+  [[nodiscard]] Result<Products> run(const Means& means, const Prefix& source,
+                                     bool is_needed = false) const;
   void stop(const Means& means, const Prefix& source) const;
 
   [[nodiscard]] const Digest& tool() const { return tool_; }
