@@ -37,9 +37,11 @@ def test_explain_names_the_cause_of_a_miss(built):
     assert "outcome  hit" in explained()
     built.write("inc/value.h", "#define VALUE 2\n")
     assert "because  inc/value.h changed" in explained()
-    built.write("value.h", "#define VALUE 3\n")
+    built.write("value.h", "#define VALUE 3\n#if __has_include(<more.h>)\nint more;\n#endif\n")
     assert "because  ./value.h appeared" in explained()
-    assert "the variable CPATH changed" in explained(env={"CPATH": "/nowhere"})
+    built.write("more/more.h", "")
+    assert "the variable CPATH changed" in explained(env={"CPATH": "more"})
+    built.write("a.cu", SIMPLE + "int x = X;\n")
     assert "added -DX; removed -Iinc" in explained("-I. -DX -ptx a.cu")
     assert "-E is left to nvcc" in explained("-I. -E a.cu")
 
@@ -102,7 +104,7 @@ def test_the_key_follows_a_file_of_options(lab):
 
 def test_a_script_that_only_starts_nvcc_depends_on_what_nvcc_reads(lab):
     lab.script("bin/nvcc", f'exec {lab.compiler} "$@"')
-    lab.write("a.cu", "__global__ void k() {}\n")
+    lab.write("a.cu", "#if __has_include(<nvcc>)\nint found;\n#endif\n__global__ void k() {}\n")
     # Also lets the clock tick: nothing is stored from a file that was written in the same tick.
     assert lab.run(["bin/nvcc", "-ptx", "a.cu"]).status == 0
     for outcome, variables in [
@@ -124,7 +126,7 @@ def test_a_tool_that_cannot_be_watched_is_not_cached(lab):
     assert lab.run(["g++", "-static", "wrapper.cpp", "-o", "bin/g++"]).status == 0
     lab.write("a.cu", "__global__ void k() {}\n")
     for _ in range(2):
-        run = lab.cukiln("-ccbin bin/g++ -ptx a.cu")
+        run = lab.same_bytes("-ccbin bin/g++ -c a.cu")
         assert run.log["outcome"] == "compiled"
         assert "statically linked" in run.notes
 
@@ -157,7 +159,7 @@ def test_a_header_edited_during_the_compile_is_not_stored(lab):
 def test_stages_are_reused_across_commands(built):
     built.cukiln("-I. -Iinc -cubin a.cu")
     run = built.same_bytes("-I. -Iinc -fatbin a.cu")
-    assert (run.log["outcome"], run.log["reused"]) == ("compiled", ["snapshot", "stage"])
+    assert (run.log["outcome"], run.log["reused"]) == ("compiled", ["kernel", "snapshot", "stage"])
 
 
 @pytest.mark.parametrize(
@@ -168,9 +170,7 @@ def test_equal_compiles_at_once_run_once(lab, outputs):
     lab.write("a.cu", kernel(1))
     for process in [lab.start([tools.CUKILN, "nvcc", "-c", "a.cu", "-o", one]) for one in outputs]:
         assert process.communicate() == (b"", b"")
-    # The front ends run once. The preprocessors run for each command.
-    compiles = sorted(snapshot["compiles"] for snapshot in lab.stats()["snapshots"])
-    assert compiles == [1, 1, *[len(set(outputs))] * 2]
+    assert sorted(line["outcome"] for line in lab.log()) == ["compiled", "hit", "hit", "hit"]
     assert len({(lab.folder / output).read_bytes() for output in outputs}) == 1
 
 
@@ -245,4 +245,7 @@ def test_doctor_tries_every_method(any_lab):
 def test_a_copy_of_the_program_works_alone(built):
     copy = shutil.copy(tools.CUKILN, built.root / "my cukiln")
     built.write("a.cu", SIMPLE + "int x;\n")
-    assert built.run([copy, "nvcc", "-I.", "-Iinc", "-ptx", "a.cu"]).log["reused"] == ["snapshot"]
+    assert built.run([copy, "nvcc", "-I.", "-Iinc", "-ptx", "a.cu"]).log["reused"] == [
+        "kernel",
+        "snapshot",
+    ]

@@ -1,6 +1,7 @@
 """Each usual form of command gives nvcc's own files, messages and status, byte for byte."""
 
 import pytest
+from support.lab import messages
 from support.sources import LIBRARY, kernel
 
 from bench import tools
@@ -20,6 +21,8 @@ FORMS = {
     "own dependencies": "-arch=sm_80 -MMD -MT target -odir out -c a.cu",
     "object folder": "-arch=sm_80 --objdir-as-tempdir -c a.cu -o out/a.o",
     "language": "-arch=sm_80 -x cu -ccbin g++ -optf flags.txt -c a.cu",
+    "seed": "-arch=sm_80 --frandom-seed=bazel-out/a.o -c a.cu",
+    "run path": "-arch=sm_80 --shared -Xcompiler -fPIC -Xlinker '-rpath=\\$ORIGIN' a.cu",
     "lambdas": "-arch=sm_80 --extended-lambda --expt-relaxed-constexpr -c a.cu",
 }
 
@@ -96,6 +99,19 @@ def test_a_file_that_a_tool_writes_aside_is_written_each_time(lab, flags, variab
     for _ in range(2):
         assert lab.cukiln(f"{flags} -c a.cu", env=variables).files["side.txt"]
         (lab.folder / "side.txt").unlink()
+
+
+@pytest.mark.parametrize("flags", ["-MMD", "-MD,-MP,-MF,own.d,-MT,target"])
+def test_the_host_compilers_own_dependency_file(lab, flags):
+    for value in (1, 2, 2):
+        lab.write("a.cu", f"__global__ void k(int* p) {{ *p = {value}; }}\n")
+        theirs, ours = lab.both(f"-Xcompiler {flags} -c a.cu -o 'my a.o'")
+        assert ours.log["outcome"] != "passthrough"
+        (name,) = set(ours.files) - {"my a.o"}
+        rules = [
+            messages(run.files[name].decode()).replace("\\\n", "").split() for run in (theirs, ours)
+        ]
+        assert rules[0] == rules[1]
 
 
 def test_keep_leaves_nvccs_intermediate_files(any_lab):

@@ -31,6 +31,11 @@ def test_parsers_survive_fuzzing(lab):
         b"a-c -o a -I. -t2 a.cu",
     ]
     seeds += [b"x" + kept["a.ptx"] * 2, b"x" + kept["a.sm_80.cubin"], b"m" + kept["a.cudafe1.gpu"]]
+    cicc = lab.compiler.parents[1] / "nvvm/bin/cicc"
+    half = "-lgenfe --emit-llvm-bc --c++17 --gnu_version=120200 --m64 --orig_src_file_name a.cu"
+    for target in ("compute_80", "compute_120"):
+        options = f"{half} --orig_src_path_name /a.cu --nv_arch {target} a.cpp1.ii -o a.bc"
+        seeds.append(b"b" + lab.run([cicc, *options.split()]).files["a.bc"])
     lab.write("small.c", "int f(void) { return 1; }\n")
     small_object = lab.run(["gcc", "-g", "-c", "small.c"]).files["small.o"]
     seeds += [b"r" + small_object, b"r" + kept["a.ptx"], b"rredis://u:p%41@[::1]:1/0"]

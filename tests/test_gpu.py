@@ -37,6 +37,36 @@ def test_template_call(lab, name):
     assert "snapshot" in run.log["reused"]
 
 
+def test_a_kernel_that_was_left_out_says_so_and_fails(lab):
+    kernels = "".join(f"__global__ void {name}(int* p) {{ *p = 5; }}\n" for name in ("k", "other"))
+    lab.write("a.cu", "#include <cstdio>\n" + kernels + MAIN.replace("1, 1", "9, 64"))
+    lab.cukiln("-arch=native a.cu", env={"CUKILN_KERNELS": "^k"})
+    assert lab.run(["./a.out"]).out == "5 0\n"
+    lab.cukiln("-arch=native a.cu", env={"CUKILN_KERNELS": "other"})
+    run = lab.run(["./a.out"])
+    assert (run.status, run.err.count("\n")) == (1, 1)
+    assert "k(int*)" in run.err and "CUKILN_KERNELS does not name it" in run.err
+
+
+def test_two_objects_with_one_lasting_module_id_launch_their_own_kernels(lab):
+    lab.write(
+        "a.cu",
+        "#include <cstdio>\nnamespace { __device__ int count;\n"
+        '__global__ void k() { printf("%d", ++count); }\n'
+        "int launch() { k<<<1, 1>>>(); return cudaDeviceSynchronize(); } }\n"
+        "extern void enrol(int (*)());\nstatic int enrolled = (enrol(launch), 0);\n",
+    )
+    lab.write(
+        "main.cpp",
+        "int (*all[2])(), known;\nvoid enrol(int (*f)()) { all[known++] = f; }\n"
+        "int main() { return all[0]() + all[1]() + all[1](); }\n",
+    )
+    for name in "ab":
+        assert lab.cukiln(f"-arch=native -c a.cu -o {name}.o").status == 0
+    assert lab.nvcc("a.o b.o main.cpp").status == 0
+    assert lab.run(["./a.out"]).out == "112"
+
+
 def test_the_host_reaches_variables_beside_a_template(lab):
     header = 'template <int N> __device__ void say(int* p) { *p = N; assert(N); printf("%d ", N); }'
     lab.write("say.cuh", f"#include <cassert>\n#include <cstdio>\n{header}\n")

@@ -123,5 +123,8 @@ def test_each_variable_in_the_manuals_tables_is_a_key(home):
     pages = "\n".join(page.read_text() for page in (tools.ROOT / "docs").glob("*.md"))
     names = set(re.findall(r"^\|[^\n]*?`CUKILN_(\w+)(?:=\w+)?` \|", pages, re.MULTILINE))
     assert {"DIR", "EXACT", "DEBUG_STACK"} <= names
-    home.write(FILE, "".join(f'{name.lower()} = ""\n' for name in names - {"SETTINGS", "PROGRAM"}))
+    home.write(
+        FILE,
+        "".join(f'{name.lower()} = ""\n' for name in names - {"SETTINGS", "PROGRAM", "KERNELS"}),
+    )
     assert home.command("stats").err == ""

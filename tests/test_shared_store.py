@@ -101,6 +101,18 @@ def test_each_form_is_shared(any_team, arguments):
     assert is_remote_hit(run), run.log
 
 
+def test_an_edit_on_the_second_machine_takes_the_other_kernels(team):
+    body = "".join(f"p[{i}] = p[{i + 1}] * p[{2 * i}] + N;" for i in range(200))
+    text = f"template <int N> __global__ void k(float* p) {{ {body} }}\n"
+    text += "template __global__ void k<1>(float*);\ntemplate __global__ void k<%d>(float*);\n"
+    team.first.write("src/k.cu", text % 2)
+    upload(team.first, "-ptx @/src/k.cu")
+    team.second.write("src/k.cu", text % 3)
+    run = team.second.same_bytes(in_checkout(team.second, "-ptx @/src/k.cu"))
+    assert (run.log["reused"], run.log["remote"]) == (["kernel"], True)
+    assert remote_stats(team.second)["with_kernels"] == 1
+
+
 @full
 def test_a_current_folder_above_both_checkouts_plays_no_part(team):
     arguments = "-lineinfo -I@/include -cubin @/src/a.cu -o @/a.cubin"

@@ -75,7 +75,9 @@ def source(number):
 def compile_variant(lab, number, flags="-MMD -MF out.d", text=None, path=None):
     path = path or f"target {number}/main.cpp"
     lab.write(path, text or source(number))
-    run = same_as_real(lab, "c++", f"{FLAGS} {flags} -DTARGET_ID={number} -c '{path}' -o 'my out.o'")
+    run = same_as_real(
+        lab, "c++", f"{FLAGS} {flags} -DTARGET_ID={number} -c '{path}' -o 'my out.o'"
+    )
     lab.finish_idle_work()
     return run
 

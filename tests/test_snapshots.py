@@ -198,6 +198,22 @@ def test_snapshots_leave_when_idle_or_when_their_store_is_gone(lab):
     wait_until(lambda: not lab.processes())
 
 
+def test_a_parallel_build_keeps_only_a_prefix_that_comes_again(lab):
+    lab.script("bin/g++", 'touch started; until [ -e go ]; do sleep 0.05; done; exec g++ "$@"')
+    lab.write("other.cpp", "int x;\n")
+    other = lab.start([tools.CUKILN, "bin/g++", "-c", "other.cpp", "-o", "other.o"])
+    try:
+        wait_until((lab.folder / "started").exists)
+        lab.write("lib.cuh", LIBRARY)
+        for value, snapshots in ((1, 0), (2, 2)):
+            lab.write("a.cu", kernel(value))
+            lab.same_bytes("-ptx a.cu")
+            assert len(lab.stats()["snapshots"]) == snapshots
+    finally:
+        lab.write("go", "")
+        other.communicate()
+
+
 def test_snapshots_hold_no_pipe_of_the_build(lab):
     reader, writer = os.pipe()
     start_snapshots(lab, pass_fds=[writer])

@@ -1,5 +1,7 @@
 #include "kernels/cicc_halves.hpp"
 
+#include "base/file.hpp"
+
 namespace cukiln {
 namespace {
 
@@ -40,6 +42,23 @@ constexpr std::array<Translation, 7> translations{{
 }};
 
 }  // namespace
+
+Result<> take_front_status(Finished& finished, const std::string& bitcode) {
+  if (!finished.exit.succeeded()) return {};
+  const bool has_errors = contains(finished.messages.err, " detected in the compilation of ");
+  if (!path_exists(bitcode)) {
+    finished.exit.status = 1;
+  } else if (has_errors) {
+    return decline(because::messages, "cicc has errors, and yet wrote its code");
+  }
+  return {};
+}
+
+Result<> take_back_status(Error& rejection) {
+  constexpr int compilation_error = 9;
+  if (std::exchange(rejection.status, 1) == compilation_error) return {};
+  return decline(because::messages, "{}", rejection.message);
+}
 
 Result<CiccHalves> CiccHalves::divide(const Words& command, const std::string& input,
                                       const std::string& bitcode) {

@@ -1,6 +1,7 @@
 // cicc is a front end and a back end in one program, and each can run alone.
 #pragma once
 
+#include "base/process.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 
@@ -16,6 +17,11 @@ struct CiccHalves {
   static Result<CiccHalves> divide(const Words& command, const std::string& input,
                                    const std::string& bitcode);
 };
+
+// Alone, the front end ends with 0 after an error, and the back end with libNVVM's code. These give
+// the status of the whole, or decline.
+Result<> take_front_status(Finished& finished, const std::string& bitcode);
+Result<> take_back_status(Error& rejection);
 
 // The code as C text comes with the stub. It is tens of megabytes that no stage reads.
 inline Words by_products_of(const Words& front) {

@@ -292,7 +292,7 @@ class PartWriter {
     if (partition < numbers.size()) numbers[partition] = 0;
     if (comdat < numbers.size() && numbers[comdat] != 0) {
       const auto [known, is_new] = comdats_.try_emplace(numbers[comdat], comdats_.size() + 1);
-      if (is_new) {
+      if (is_new && numbers[comdat] <= module_.comdats.size()) {
         const auto& [comdat_name, kind] = module_.comdats.at(numbers[comdat] - 1);
         const auto [place, size] = add_name(neutral(comdat_name));
         bits_.record(module_code::comdat, Numbers{place, size, kind});

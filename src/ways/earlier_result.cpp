@@ -20,8 +20,9 @@ struct Circumstances {
   static auto fields(auto& self) { return std::tie(self.folder, self.searches, self.messages); }
 };
 
-Machine machine_of(const Means& means) {
-  return {means.store, Roots(Words{}), means.tools.user_environment(), means.tools.environment()};
+Machine machine_of(const Means& means, const Plan& plan) {
+  return {means.store, Roots({toolkit_folders(plan).front()}), means.tools.user_environment(),
+          means.tools.environment()};
 }
 
 std::string both_current_folders(const Means& means) {
@@ -98,7 +99,7 @@ Result<std::vector<Messages>> EarlierResult::restore(const Digest& key, bool by_
   const auto about = wire::decode<Circumstances>(products.files.back().content);
   if (!about || (!about->folder.empty() && about->folder != both_current_folders(means_)))
     return decline(because::changed_input);
-  products.dependencies.merge(TRY(check_conditions(about->searches, machine_of(means_))));
+  products.dependencies.merge(TRY(check_conditions(about->searches, machine_of(means_, plan_))));
   for (std::size_t index = 0; index < plan_.deliveries.size(); ++index)
     TRY(write_file(plan_.deliveries[index].made_at, products.files.at(index).content));
   std::vector<Messages> messages;
@@ -116,15 +117,22 @@ Result<std::vector<Messages>> EarlierResult::restore(const Digest& key, bool by_
 }
 
 // Empty if they have none. Line information has it before each relative path.
-std::string EarlierResult::folder_in_outputs() const {
+std::string EarlierResult::folder_in_outputs(const Dependencies& dependencies) const {
   const std::string folders = both_current_folders(means_);
+  const auto& facts = dependencies.facts();
+  const bool has_relative_path = std::any_of(facts.begin(), facts.end(), [](const Fact& fact) {
+    return (fact.kind == Fact::Kind::file || fact.kind == Fact::Kind::large_file) &&
+           !fact.subject.starts_with('/');
+  });
   for (const Stage& stage : plan_.stages) {
-    if (records_current_folder(stage) || has_word(stage.command, "-show-src")) return folders;
+    if (records_current_folder(stage)) return folders;
     if (stage.kind != StageKind::device_front_end ||
         !has_word(stage.command, "-generate-line-info"))
       continue;
+    // A #line directive can name a file too.
     const auto ptx = read_file(word_after(stage.command, "-o"));
-    if (!ptx || contains(*ptx, split(folders, '\n').front()) || contains(*ptx, "\\"))
+    if (has_relative_path || !ptx || contains(*ptx, split(folders, '\n').front()) ||
+        !is_plain_path(split(folders, '\n').front()))
       return folders;
   }
   return "";
@@ -133,7 +141,9 @@ std::string EarlierResult::folder_in_outputs() const {
 Result<> EarlierResult::store(const Digest& key, std::vector<Messages> by_stage,
                               Dependencies dependencies) const {
   dependencies.settle();
-  Circumstances about{folder_in_outputs(), search_conditions(dependencies, machine_of(means_)), {}};
+  Circumstances about{folder_in_outputs(dependencies),
+                      search_conditions(dependencies, machine_of(means_, plan_)),
+                      {}};
   // What they say is in the circumstances.
   dependencies.forget_file("PATH");
   dependencies.forget_file("PWD");

@@ -1,6 +1,7 @@
 #include "ways/planned.hpp"
 
 #include "formats/module_id.hpp"
+#include "kernels/cicc_halves.hpp"
 #include "plan/dependency_file.hpp"
 #include "prefix/positions.hpp"
 #include "toolchain/gcc_arguments.hpp"
@@ -96,11 +97,16 @@ Result<Products> run_as_planned(const StageJob& job, Environment variables) {
   const bool reads_source = stage.kind == StageKind::preprocess ||
                             stage.kind == StageKind::host_compile ||
                             stage.kind == StageKind::cxx_compile;
-  Products products = TRY(job.tools.run(stage.command, stage.outputs,
-                                        {.variables = std::move(variables),
-                                         .reads_source = reads_source,
-                                         .leftovers = job.plan.removed}))
-                          .products();
+  const bool is_front_half = has_word(stage.command, front_half_flag);
+  if (is_front_half) std::remove(stage.outputs.front().c_str());  // A snapshot may have left one.
+  ToolRun run = TRY(job.tools.run(stage.command, stage.outputs,
+                                  {.variables = std::move(variables),
+                                   .reads_source = reads_source,
+                                   .leftovers = job.plan.removed}));
+  if (is_front_half) TRY(take_front_status(run.finished, stage.outputs.front()));
+  if (!run.finished.exit.succeeded())
+    return tl::unexpected(job.tools.failure_of(stage.name(), run.finished));
+  Products products = std::move(run).products();
   if (targets_this_machine(stage.command))
     products.dependencies.mark_unrepeatable("a flag tunes for this machine's processor");
   if (has_word(stage.outputs, stage.module_id_file()) &&

@@ -13,8 +13,12 @@
 #include "formats/preprocessed.hpp"
 #include "formats/ptx_data.hpp"
 #include "formats/short_name.hpp"
+#include "kernels/ir_part.hpp"
+#include "kernels/ptx_join.hpp"
+#include "kernels/units.hpp"
 #include "prefix/anonymous_names.hpp"
 #include "prefix/leading_includes.hpp"
+#include "prefix/positions.hpp"
 #include "prefix/pragma_state.hpp"
 #include "prefix/prefix.hpp"
 #include "profile/logs/readers.hpp"
@@ -117,8 +121,20 @@ void read_kernel_trace(std::string_view text) {
   region_code(text, text, {});
 }
 
+void divide_into_kernels(std::string_view bitcode) {
+  const auto module = ir::Module::read(bitcode, bitcode.size() % 8 == 0);
+  if (!module) return;
+  const auto units =
+      KernelUnits::find(*module, [](std::string_view name) { return name.size() % 2 == 0; });
+  if (!units) return;
+  for (const Globals& members : units->units)
+    ir::write_part(*module, members, units->left_out, "_id");
+}
+
 void parse(char choice, std::string_view text) {
   switch (choice) {
+    case 'b':
+      return divide_into_kernels(text);
     case 'w':
       return read_kernel_trace(text);
     case 'k':
@@ -149,6 +165,7 @@ void parse(char choice, std::string_view text) {
     case 'i':
       Prefix::read(text);
       DiagnosticPragmas::read(text);
+      digest_without_positions(text);
       return;
     case 'p':
       if (auto plan = parse_plan(text)) confine_to("/t", *plan);
@@ -158,6 +175,8 @@ void parse(char choice, std::string_view text) {
           text, "a", [](std::string_view name) { return replace_module_id(name, "a", "bc"); });
       compare_outputs(text, text.substr(0, text.size() / 2));
       outline_cubin(text);
+      without_recorded_option(text, "-m ");
+      join_ptx({std::string(text), std::string(text)}, {});
       return;
     case 'r':
       return read_shared(text);

@@ -63,6 +63,7 @@ Result<Products> compile_whole_module(const StageJob& job) {
   const std::string id = TRY(bitcode_module_id(job));
   auto run = job.tools.run(stage.command, stage.outputs);
   if (!run && !run.error().is_rejection()) return tl::unexpected(run.error());
+  if (!run) TRY(take_back_status(run.error()));
   Messages& messages = run ? run->finished.messages : run.error().diagnostics;
   for (std::string* text : {&messages.out, &messages.err})
     *text = TRY(replace_module_id(*text, id, TRY(read_file(front_end_of(job).module_id_file()))));

@@ -59,9 +59,10 @@ Result<Products> compare_with_halves(const StageJob& outer) {
   TRY(write_file(id_file, neutral_module_id()));
   const CiccHalves halves = TRY(CiccHalves::divide(command, input, folder + "/probe.bc"));
   const ToolRun whole = TRY(job.tools.observe(command, {.is_speculative = true}));
-  const ToolRun front = TRY(job.tools.observe(halves.front, {.is_speculative = true}));
+  ToolRun front = TRY(job.tools.observe(halves.front, {.is_speculative = true}));
+  TRY(take_front_status(front.finished, folder + "/probe.bc"));
   Products verdict{.dependencies = whole.recording.dependencies};
-  for (const ToolRun* run : {&whole, &front}) {
+  for (const ToolRun* run : {&whole, &std::as_const(front)}) {
     if (run->finished.exit.succeeded()) continue;
     const Error error = job.tools.failure_of("cicc", run->finished);
     if (!error.is_rejection()) return tl::unexpected(error);

@@ -1,6 +1,7 @@
 #include "ways/snapshot/snapshot.hpp"
 
 #include "formats/module_id.hpp"
+#include "kernels/cicc_halves.hpp"
 #include "resident/residents.hpp"
 #include "ways/snapshot/neutral_names.hpp"
 
@@ -121,6 +122,8 @@ Result<Products> Snapshot::run(const Means& means, const Prefix& source, bool is
           .and_then([&] { return check_no_side_file(recording); })
           .or_else([&](const Error&) { stop_resident(resident.address()); }));
   note_snapshot_use(means.findings, run);
+  if (has_word(command_, front_half_flag))
+    TRY(take_front_status(run.finished, fmt::format("{}/{}", folder, neutral_output)));
   if (!run.finished.exit.succeeded())
     return tl::unexpected(means.tools.failure_of(resident.program, run.finished));
 
