@@ -1,6 +1,6 @@
 """cukiln against plain nvcc, ccache and sccache in one run. docs/benchmarks.md gives the method.
 
-Usage: python -m bench.compile_speed [--only CASE...] [--cutlass CHECKOUT] [--json FILE]
+Usage: python -m bench.compile_speed [--only CASE...] [--json FILE]
 """
 
 import argparse
@@ -66,7 +66,7 @@ def both_kinds(
     form: Form = workloads.shared_library,
     nvcc: Path | None = None,
 ) -> Iterator[Row]:
-    for kind, plain in (("template call seen", False), ("headers are the cost", True)):
+    for kind, plain in (("its templates are the cost", False), ("headers are the cost", True)):
         sources = [generate(i, plain=plain) for i in range(WARM_UPS + MEASURED)]
         yield from new_kernels(f"new kernel, {kind}{variant}", sources, form, nvcc=nvcc)
 
@@ -136,7 +136,7 @@ def peers() -> Iterator[Row]:
         edit = [bench.cukiln(command).seconds for command in commands[1:]][-1]
         for name in hits:
             yield Row("unchanged file, `-c`", name, hits[name], hit, "ms")
-            yield Row("new kernel, template call seen, `-c`", name, edits[name], edit)
+            yield Row("new kernel, its templates are the cost, `-c`", name, edits[name], edit)
         library = workloads.shared_library(sources[0], TILEGEN_INCLUDES)
         hit = hit_milliseconds(bench, tools.CUKILN, library, 100)
         yield Row("unchanged file, `--shared`", "ccache on `-c`", hits["ccache"], hit, "ms")
@@ -156,22 +156,6 @@ def memory() -> Iterator[Row]:
                 yield Row(case, "nvcc", max(theirs) / MEBIBYTE, max(ours) / MEBIBYTE, "MiB")
 
 
-def host_edit(checkout: Path) -> Iterator[Row]:
-    example = next(checkout.glob("examples/48_*/48_*.cu"))
-    includes = [checkout / part for part in ("include", "tools/util/include", "examples/common")]
-    with Bench(tools.default_nvcc()) as bench:
-        source = bench.write(example.read_text())
-        command = [*workloads.sm_90a_object(source, includes), "-O3", "--expt-relaxed-constexpr"]
-        plain = bench.plain(command)
-        times = []
-        for edit in range(4):
-            source.write_text(example.read_text().replace("Disposition", f"Edit {edit}"))
-            times.append(bench.cukiln(command).seconds)
-        note = f"compiles {', '.join(f'{seconds:.1f}' for seconds in times)} s"
-        yield Row("CUTLASS example 48, first host edit", "nvcc", plain, times[1], note=note)
-        yield Row("CUTLASS example 48, later host edits", "nvcc", plain, max(times[2:]))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure cukiln against nvcc, ccache and sccache.")
     cases: dict[str, Callable[[], Iterator[Row]]] = {
@@ -185,10 +169,8 @@ def main() -> None:
         "sweep": sweep,
         "peers": peers,
         "memory": memory,
-        "host-edit": lambda: host_edit(options.cutlass.resolve()),
     }
     parser.add_argument("--only", nargs="+", choices=cases, default=list(cases))
-    parser.add_argument("--cutlass", type=Path, help="a checkout of CUTLASS, for its example 48")
     parser.add_argument("--json", type=Path, help="also write the rows here")
     options = parser.parse_args()
     needs = {
@@ -200,9 +182,7 @@ def main() -> None:
     print("| case | peer | peer's | cukiln's | ratio | |\n|---|---|---|---|---|---|")
     rows = []
     for name in options.only:
-        if name == "host-edit" and not options.cutlass:
-            print(f"| {name} | skipped: give --cutlass |")
-        elif name in needs and not needs[name].exists():
+        if name in needs and not needs[name].exists():
             print(f"| {name} | skipped: run scripts/setup --full, with micromamba |")
         else:
             for row in cases[name]():

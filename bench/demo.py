@@ -5,7 +5,7 @@ from bench.harness import Bench
 
 STORY = (
     ("first kernel, empty store", 0, workloads.TILE_SHAPES[0]),
-    ("second kernel: its template is compiled apart", 1, workloads.TILE_SHAPES[0]),
+    ("second kernel", 1, workloads.TILE_SHAPES[0]),
     ("new kernel", 2, workloads.TILE_SHAPES[0]),
     ("another new kernel", 3, workloads.TILE_SHAPES[0]),
     ("new kernel with a new tile shape", 4, workloads.TILE_SHAPES[1]),

@@ -10,7 +10,6 @@ SETTINGS = """\
 # The team's settings.
 max_size = "40G"
 jobs = 8
-template_seconds = 0.6
 step_into = ["*/cute/atom/*", "*/mine/*"]
 
 [snapshot]

@@ -27,6 +27,7 @@ def test_another_output_folder_path_or_link_to_the_toolkit(lab):
     lab.env.update(tools.clean_environment(lab.compiler), TMPDIR=str(lab.scratch))
     assert outcome(lab, f"{flags} -o a.o", cwd="one") == "hit"
 
+    longer = {"PATH": f"{lab.folder}/one:{lab.env['PATH']}"}
     lab.script("one/as", 'echo mine >&2; exec /usr/bin/as "$@"')
     assert "mine" in lab.same_bytes(f"{flags} -o a.o", cwd="one", env=longer).err
 
@@ -53,10 +54,11 @@ def test_a_comment_compiles_nothing(lab):
     ("flags", "code"),
     [
         ("-lineinfo", ""),
+        ("-Xcompiler --debug", ""),
         ("-Xcompiler -fsanitize=undefined", "int sum(int a, int b) { return a + b; }"),
         ("", "int line() { return __builtin_LINE(); }"),
         ("", "__global__ void lax() { int unused; }"),
-        ("-Xcompiler -Wextra", "int lax(int unused) { return 1; }"),
+        ("-Xcompiler -Wconversion", "int lax(long wide) { return wide; }"),
         ("", 'const char* text = R"(a\n@\nb)";'),
     ],
 )
@@ -64,7 +66,11 @@ def test_a_line_that_can_be_seen_counts(lab, flags, code):
     for lines in (0, 2):
         text = code.replace("@", "\n" * lines) if "@" in code else "\n" * lines + code
         lab.write("a.cu", "\n" * lines * (not code) + f"{SOURCE}{text}\n")
-        assert outcome(lab, f"{flags} -c a.cu") == "compiled"
+        names_its_folder = "-Xcompiler --debug" in flags or "sanitize" in flags
+        run = (lab.cukiln if names_its_folder else lab.same_bytes)(f"{flags} -c a.cu")
+        assert run.log["outcome"] == "compiled"
+        if "debug" in flags:
+            assert f"a.cu:{3 + lines}" in lab.run(["nm", "-l", "a.o"]).out
 
 
 INTERNAL = '#include <cstdio>\n%s\nstatic int registered = printf("%%d", value());\n'

@@ -61,7 +61,7 @@ def test_a_full_or_read_only_store(lab, small_disk, options):
     for value in (1, 2, 3):
         lab.write("a.cu", kernel(value))
         run = lab.same_bytes(COMMAND)
-    assert (run.log["outcome"], run.log["reused"]) == ("compiled", ["snapshot"])
+    assert run.log["outcome"] == "compiled" and "snapshot" in run.log["reused"]
     assert options == "size=300k" or "not stored" in run.notes
 
 

@@ -138,6 +138,20 @@ def test_kernels_that_would_specialise_one_function_in_two_ways_are_compiled_tog
 
 
 @pytest.mark.parametrize(
+    "bodies",
+    [
+        ["*p = sin(*p);", "*p = sinf(*p);", "*p = lgamma(*p);", "assert(*p);"],
+        ['asm volatile("L%=: bra L%=;");', "*p = 1;", 'asm("mov.f64 %0, %=.0;" : "=d"(*p));'],
+    ],
+    ids=["the math library's tables", "numbers in asm"],
+)
+def test_what_counts_through_the_module(any_lab, bodies):
+    kernels = (f"__global__ void k{n}(double* p) {{ {body} }}\n" for n, body in enumerate(bodies))
+    any_lab.write("a.cu", "#include <cassert>\n" + "".join(kernels))
+    compiled_by_kernel(any_lab, "-ptx a.cu")
+
+
+@pytest.mark.parametrize(
     ("source", "status"),
     [
         ("struct Big { char c[40000]; };\n__global__ void k(Big b) {}\n", 1),
@@ -165,6 +179,7 @@ def test_the_bytes_do_not_depend_on_the_processors(any_lab, arch):
         variables = {"CUKILN_JOBS": jobs, "CUKILN_EXACT": exact}
         run = any_lab.same_bytes(f"-arch={arch} -Xptxas -v -cubin a.cu", env=variables)
         assert run.notes == ""
+    any_lab.same_bytes(f"-arch={arch} -ptx a.cu")  # Here ptxas only checks, and has no output.
 
 
 def entries(ptx):

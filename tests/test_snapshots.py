@@ -36,7 +36,7 @@ def test_other_names_and_folders_give_nvccs_bytes(any_lab, mode, extra):
         any_lab.write(f"second/{name}", "\n" * value + kernel(10 + value))
         logical = {"PWD": str(any_lab.folder / folder)}
         ours = any_lab.same_bytes(f"{INCLUDE} {mode} '{name}'", cwd=folder, env=logical)
-        assert (ours.log["reused"], ours.notes) == (["snapshot"], "")
+        assert "snapshot" in ours.log["reused"] and ours.notes == ""
 
 
 @pytest.mark.full
@@ -46,7 +46,7 @@ def test_every_length_of_name_wraps_debug_strings_as_nvcc_does(any_lab):
     for length in range(1, 42):
         any_lab.write(f"{'k' * length}.cu", kernel(3))
         ours = any_lab.same_bytes(f"-arch=sm_80 -lineinfo -ptx {'k' * length}.cu")
-        assert ours.log["reused"] == ["snapshot"]
+        assert "snapshot" in ours.log["reused"]
 
 
 HEADER = """\
@@ -134,14 +134,14 @@ def test_sources_as_editors_save_them_use_the_same_snapshot(lab):
     for content in variants:
         lab.write("a.cu", content)
         ours = lab.same_bytes("-lineinfo -c a.cu")
-        assert (ours.log["reused"], ours.notes) == (["snapshot"], "")
+        assert "snapshot" in ours.log["reused"] and ours.notes == ""
 
 
 def test_a_compile_does_not_wait_for_the_precompiled_header(lab):
     lab.write("lib.cuh", LIBRARY)
     reasons = []
     for value in (1, 2, 3):
-        lab.write("a.cu", kernel(value))
+        lab.write("a.cu", kernel(value, main=True))
         reasons.append(lab.same_bytes("-c a.cu").log["slow_because"])
         lab.finish_idle_work()
     assert ["new_headers" in one for one in reasons] == [True, True, False]

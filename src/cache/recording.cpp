@@ -102,15 +102,6 @@ void add_variable(std::string_view text, const RecordScope& scope, Recording& re
   }
 }
 
-void add_program(const std::string& path, Dependencies& dependencies) {
-  const ProgramKind kind = kind_of_program(path);
-  if (kind == ProgramKind::script) {
-    dependencies.mark_unrepeatable(path + " is a script, whose work may depend on anything");
-  } else if (kind == ProgramKind::opaque) {
-    dependencies.mark_unrepeatable(path + " is statically linked, so what it reads cannot be seen");
-  }
-}
-
 bool is_pseudo_file(std::string_view path) {
   if (starts_with_one_of(path, {"/dev/shm/", "/dev/stdin", "/dev/fd/"})) return false;
   return starts_with_one_of(path, {"/proc/", "/sys/", "/dev/"});
@@ -152,7 +143,8 @@ Recording read_record(std::string_view record, const RecordScope& scope) {
     } else if (const auto [earlier, is_new] = seen.try_emplace({header.event, text}, header.stamp);
                is_new) {
       finder.add(text, header);
-      if (header.event == Event::executed && S_ISREG(header.mode)) add_program(text, dependencies);
+      if (header.event == Event::executed && S_ISREG(header.mode))
+        observe_program(text, dependencies);
     } else if (S_ISREG(header.mode) && earlier->second != header.stamp) {
       dependencies.mark_unrepeatable(text + " changed during the compile");
     }
@@ -163,6 +155,15 @@ Recording read_record(std::string_view record, const RecordScope& scope) {
   }
   dependencies.settle();
   return recording;
+}
+
+void observe_program(const std::string& path, Dependencies& dependencies) {
+  const ProgramKind kind = kind_of_program(path);
+  if (kind == ProgramKind::script) {
+    dependencies.mark_unrepeatable(path + " is a script, whose work may depend on anything");
+  } else if (kind == ProgramKind::opaque) {
+    dependencies.mark_unrepeatable(path + " is statically linked, so what it reads cannot be seen");
+  }
 }
 
 void observe_path(const std::string& path, Dependencies& dependencies) {

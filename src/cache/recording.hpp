@@ -31,5 +31,7 @@ Recording read_record(std::string_view record, const RecordScope& scope);
 // For what cukiln reads itself on a tool's behalf. Call it before reading.
 void observe_path(const std::string& path, Dependencies& dependencies);
 void observe_paths(const Words& paths, Dependencies& dependencies);
+// Makes the result unrepeatable if the program cannot be watched.
+void observe_program(const std::string& path, Dependencies& dependencies);
 
 }  // namespace cukiln

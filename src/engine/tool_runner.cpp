@@ -79,7 +79,9 @@ Result<ToolRun> ToolRunner::observe(const Words& command, const RunOptions& opti
   Dependencies search;
   for (const std::string& path : variables.search_path(command.front())) {
     observe_path(path, search);
-    if (is_executable_file(path)) break;
+    if (!is_executable_file(path)) continue;
+    observe_program(path, search);
+    break;
   }
   Finished finished = TRY(run_captured({command, variables}, cancellation_));
   if (contains(finished.messages.err, hook_library_.shared_path()))

@@ -16,6 +16,8 @@ constexpr std::string_view demoted_remark = " has been demoted";
 enum class Kind : std::uint8_t { declaration, variable, function };
 
 struct Unit {
+  std::size_t size = 0;
+  std::vector<std::pair<Kind, std::string_view>> order;
   LineTables lines;
   std::map<std::string_view, std::string_view> linkage_remarks;  // By function.
 };
@@ -56,6 +58,7 @@ class Joiner {
   Result<> add(std::string_view text) {
     const PtxModule module = TRY(read_ptx_module(text));
     Unit& unit = units_.emplace_back();
+    unit.size = text.size();
     const auto header = std::find_if(module.items.begin(), module.items.end(), [](auto& item) {
       return item.text.starts_with(".address_size");
     });
@@ -88,7 +91,11 @@ class Joiner {
   JoinedPtx join() {
     JoinedPtx joined;
     for (const auto& key : conflicts_) joined.conflicts.push_back(items_.at(key).units);
-    if (!conflicts_.empty()) return joined;
+    for (const Kind kind : {Kind::declaration, Kind::variable, Kind::function}) {
+      if (auto users = order_library_names(kind); !users.empty())
+        joined.conflicts.push_back(std::move(users));
+    }
+    if (!joined.conflicts.empty()) return joined;
     const auto functions = in_order(Kind::function);
     if (functions.empty()) return {std::string(without_functions_), {}};
 
@@ -162,6 +169,7 @@ class Joiner {
     const auto [at, is_new] = items_.try_emplace({kind, name});
     Item& known = at->second;
     known.units.push_back(unit);
+    units_.back().order.emplace_back(kind, name);
     if (is_new) {
       known.text = text;
       known.arrival = items_.size();
@@ -171,6 +179,30 @@ class Joiner {
                          !(kind == Kind::variable && take_larger_alignment(known.text, text))) {
       conflicts_.insert(at->first);
     }
+  }
+
+  // The math library's names have an order of their own, which decides places in a constant bank.
+  // If no unit shows it whole, this gives small ones that together would.
+  std::vector<std::size_t> order_library_names(Kind kind) {
+    std::vector<std::size_t> users;
+    std::map<std::size_t, std::size_t> names_by_unit;
+    for (const auto& [key, item] : items_) {
+      if (key.first != kind || !key.second.starts_with("__") || places_.contains(key.second))
+        continue;
+      users.push_back(*std::min_element(
+          item.units.begin(), item.units.end(),
+          [&](auto left, auto right) { return units_[left].size < units_[right].size; }));
+      for (const std::size_t unit : item.units) ++names_by_unit[unit];
+    }
+    for (const auto& [unit, names] : names_by_unit) {
+      if (names < users.size()) continue;
+      std::size_t arrival = items_.size();
+      for (const Key& key : units_[unit].order) {
+        if (key.first == kind && key.second.starts_with("__")) items_.at(key).arrival = ++arrival;
+      }
+      return {};
+    }
+    return users;
   }
 
   [[nodiscard]] std::vector<std::string_view> in_order(Kind kind) const {

@@ -11,8 +11,8 @@ namespace cukiln {
 
 struct JoinedPtx {
   std::string text;
-  // Sets of units that define one name in different ways. If there are any, there is no text, and
-  // each set must be compiled as one.
+  // Sets of units that define one name in different ways, or whose order only the compiler knows.
+  // If there are any, there is no text, and each set must be compiled as one.
   std::vector<std::vector<std::size_t>> conflicts;
 };
 

@@ -33,11 +33,21 @@ bool is_never_inlined(const Module& module, const Global& function) {
   return false;
 }
 
+// `%=` in an asm statement is a number that counts through the module.
+bool has_unique_number(const Module& module, const Record& constant) {
+  constexpr std::string_view mark = "{:uid}";
+  const auto text = module.operands_of(constant);
+  return is_inline_assembly(constant.code) &&
+         std::search(text.begin(), text.end(), mark.begin(), mark.end(), [](Operand one, char c) {
+           return one.index == static_cast<std::uint64_t>(c);
+         }) != text.end();
+}
+
 struct Facts {
   Globals uses;
   bool is_kernel = false;
-  bool stays = false;  // Whether or not anything uses it.
-  bool handles_functions = false;
+  bool stays = false;              // Whether or not anything uses it.
+  bool sees_whole_module = false;  // It takes or calls a function's address, or counts `%=`.
 };
 
 class UseGraph {
@@ -90,16 +100,17 @@ class UseGraph {
         const std::uint64_t index = operand.index;
         const bool is_called = operand.form == Operand::Form::callee;
         if (operand.role != Role::value) {
-          user.handles_functions |= is_called;
+          user.sees_whole_module |= is_called;
           continue;
         }
         const Record* constant =
             index < globals ? nullptr : &module_.constants[index - globals].record;
-        user.handles_functions |= constant != nullptr
+        user.sees_whole_module |= constant != nullptr
                                       ? is_called && !is_inline_assembly(constant->code)
                                       : module_.globals[index].is_function && !is_called;
         if (std::exchange(seen_[index], search_) == search_) continue;
         if (constant != nullptr) {
+          user.sees_whole_module |= has_unique_number(module_, *constant);
           pending_.push_back(constant);
         } else {
           user.uses.push_back(index);
@@ -167,14 +178,14 @@ Result<KernelUnits> KernelUnits::find(const Module& module,
   for (const std::uint32_t kernel : found.left_out) graph.facts[kernel].uses.clear();
 
   roots.push_back(std::move(others));
-  // The last is for all that handle functions.
+  // The last is for all that see the whole module.
   std::vector<std::vector<std::size_t>> sharers(module.globals.size() + 1);
   for (const Globals& root : roots) {
     const std::size_t unit = found.units.size();
     for (const std::uint32_t member : found.units.emplace_back(graph.reached_from(root))) {
       const Facts& facts = graph.facts[member];
       if (binds_its_users(module, module.globals[member], facts)) sharers[member].push_back(unit);
-      if (facts.handles_functions) sharers.back().push_back(unit);
+      if (facts.sees_whole_module) sharers.back().push_back(unit);
     }
   }
   Globals dead;

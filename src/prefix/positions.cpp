@@ -70,12 +70,28 @@ std::optional<Digest> digest_without_positions(std::string_view text) {
   return digest_of(code);
 }
 
-bool records_positions(const Words& command) {
-  return std::any_of(command.begin(), command.end(), [](const std::string& flag) {
-    return starts_with_one_of(flag, {"-g", "--generate-line-info", "--device-debug", "-fsanitize",
-                                     "-flto", "-lto", "-olto", "--emit-optix-ir", "-fprofile",
-                                     "-fauto-profile", "-fplugin", "-fopenmp", "-fopenacc", "@"});
-  });
+bool host_ignores_positions(const Words& command) {
+  for (auto word = command.begin() + 1; word != command.end(); ++word) {
+    if (is_one_of(*word, {"-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-x", "-o", "-MF",
+                          "-MT", "-MQ"}) &&
+        word + 1 != command.end()) {
+      ++word;
+      continue;
+    }
+    // clang-format off
+    const bool is_harmless =
+        (word->ends_with(".cudafe1.cpp") && word->starts_with('/')) ||
+        is_one_of(*word, {"-c", "-w", "-g0", "-pipe", "-pthread", "-shared", "-rdynamic", "-fPIC",
+                          "-fpic", "-fPIE", "-fpie", "-fexceptions", "-frtti", "-fconcepts",
+                          "-fpermissive", "-fwrapv", "-ffast-math", "-funroll-loops"}) ||
+        starts_with_one_of(*word, {"-D", "-U", "-I", "-isystem", "-O", "-W", "-M", "-m", "-std=",
+                                   "-pedantic", "-fno-", "-fvisibility", "-fdiagnostics-", "-fstack-protector",
+                                   "-fstrict-", "-ffunction-sections", "-fdata-sections", "-fomit-", "-ftemplate-",
+                                   "-ffp-", "-fabi-", "-frandom-seed="});
+    // clang-format on
+    if (!is_harmless || starts_with_one_of(*word, {"-Wa,", "-Wp,", "-mllvm"})) return false;
+  }
+  return true;
 }
 
 }  // namespace cukiln

@@ -11,7 +11,7 @@ namespace cukiln {
 // Nothing if the code can ask for its own place. Messages and debug information always can.
 std::optional<Digest> digest_without_positions(std::string_view text);
 
-// Whether a command's outputs may hold the places of the code that it compiles.
-bool records_positions(const Words& command);
+// Whether each of a host compile's flags is known to keep the code's places out of the object.
+bool host_ignores_positions(const Words& command);
 
 }  // namespace cukiln

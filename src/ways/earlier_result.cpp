@@ -1,6 +1,7 @@
 #include "ways/earlier_result.hpp"
 
 #include "base/wire.hpp"
+#include "kernels/cicc_halves.hpp"
 #include "plan/dependency_file.hpp"
 #include "prefix/positions.hpp"
 #include "remote/conditions.hpp"
@@ -23,6 +24,16 @@ struct Circumstances {
 Machine machine_of(const Means& means, const Plan& plan) {
   return {means.store, Roots({toolkit_folders(plan).front()}), means.tools.user_environment(),
           means.tools.environment()};
+}
+
+// The tools after these two see only what they wrote.
+bool ignores_positions(const Stage& stage) {
+  if (stage.kind == StageKind::host_compile) return host_ignores_positions(stage.command);
+  if (stage.kind != StageKind::device_front_end) return true;
+  Words known = stage.command;
+  std::erase(known, "--device-c");
+  return !has_word(known, "-generate-line-info") &&
+         CiccHalves::divide(known, stage.inputs.front(), "");
 }
 
 std::string both_current_folders(const Means& means) {
@@ -82,7 +93,7 @@ std::optional<std::vector<Messages>> EarlierResult::find_by_code() {
   KeyBuilder key = key_of_commands("result by code", false);
   for (const Stage& stage : plan_.stages) {
     if (stage.kind != StageKind::preprocess) {
-      if (stage.inputs.empty() || records_positions(stage.command)) return std::nullopt;
+      if (stage.inputs.empty() || !ignores_positions(stage)) return std::nullopt;
       continue;
     }
     const auto text = read_file(stage.outputs.front());

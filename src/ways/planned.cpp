@@ -30,7 +30,7 @@ Result<StageKeys> stage_keys(const StageJob& job) {
   KeyBuilder exact = surroundings_key(job);
   KeyBuilder if_silent = job.tools.key("silent stage");
   bool has_positions = stage.kind != StageKind::host_compile || stage.inputs.empty() ||
-                       records_positions(stage.command);
+                       !host_ignores_positions(stage.command);
   for (KeyBuilder* key : {&exact, &if_silent}) {
     key->add(stage.command.size());
     for (const std::string& word : stage.command) key->add(portable(word));

@@ -184,6 +184,11 @@ DEVICE = {
         Use("*p = wave@<$>(p[1]);"),
         Use("*p = pow(double(p[1]), $.5) + p[2] / double(p[3]);"),
         Use("\n#pragma unroll 2\nfor (int i = 0; i < p[1]; ++i) p[i] += i * $;"),
+        Use("*p = sin(double(p[1] + $));"),
+        Use(
+            'asm volatile("add.s32 %0, %=, $;" : "=r"(*p));',
+            after='__global__ void counts@(int* p) { asm("mov.u32 %0, %=;" : "=r"(*p)); }',
+        ),
         Use('asm volatile("add.s32 %0, %0, $;" : "+r"(*p));'),
         Use(
             "auto f = [=](int x) { return x * $ + p[2]; }; "

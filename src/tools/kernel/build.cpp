@@ -39,6 +39,7 @@ Result<std::shared_ptr<KernelBuild>> KernelBuild::start(const KernelRequest& req
 
 bool KernelBuild::is_current(const KernelTools& tools) {
   const std::lock_guard lock(mutex_);
+  if (tileiras_dependencies_.find_change(without_other_toolkits(tools.environment))) return false;
   if (!dependencies_)
     return !changed_input(record_, ".", tools.environment,
                           has_front_end(request_, tools.environment));
@@ -87,7 +88,7 @@ Result<> KernelBuild::make_cubin() {
   if (!products) return tl::unexpected(products.error());
   if (!products->from_store) ++counters.back_end_compiles;
   record_.cubin = products->content_of("cubin");
-  if (dependencies_ && is_tile()) dependencies_->merge(products->dependencies);
+  if (is_tile()) tileiras_dependencies_ = products->dependencies;
   record_.log += products->messages.err;
   if (!tools_.settings.disabled && !tools_.settings.store_folder.empty())
     offer_kernel(tools_.settings.store(), record_);

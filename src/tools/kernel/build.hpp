@@ -56,6 +56,7 @@ class KernelBuild {
   ForkSafeMutex mutex_;
   KernelRecord record_;
   std::optional<Dependencies> dependencies_;  // An imported kernel has only its record's.
+  Dependencies tileiras_dependencies_;        // It runs with other variables.
   std::atomic<bool> has_cubin_ = false;
   std::string text_;
   std::string ptx_;

@@ -11,7 +11,7 @@ constexpr std::uint64_t assembly_thread_memory = std::uint64_t{256} << 20U;
 
 Result<Products> assemble_on_threads(const StageJob& job) {
   const Words& command = job.stage.command;
-  if (job.stage.inputs.size() != 1 ||
+  if (job.stage.inputs.size() != 1 || job.stage.outputs.size() != 1 ||
       std::any_of(command.begin(), command.end(), [](const std::string& flag) {
         return is_one_of(flag, {"-g", "-c", "--compile-only", "--device-debug"}) ||
                contains(flag, "split-compile") || contains(flag, "options-file") ||
