@@ -84,7 +84,9 @@ class Bench:
         )
         seconds = time.perf_counter() - start
         if done.returncode:
-            raise RuntimeError(f"{list(map(str, command))} failed:\n{done.stderr.decode()}")
+            raise RuntimeError(
+                f"{list(map(str, command))} failed:\n{(done.stdout + done.stderr).decode()}"
+            )
         return seconds
 
     def plain(self, arguments: Sequence[str]) -> float:

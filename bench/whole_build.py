@@ -6,9 +6,10 @@ Usage: python -m bench.whole_build [--only CASE...] [--sources FOLDER]
 import argparse
 import os
 import shlex
-import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+import tomllib
 
 from bench import real_projects, tools
 from bench.compile_speed import MEBIBYTE, Row
@@ -36,7 +37,8 @@ def build(bench: Bench, root: Path, launcher: list[str], name: str) -> tuple[flo
     command = shlex.join([*launcher, str(bench.nvcc), *flags_for(root)])
     rules = f"rule cuda\n  command = {command} -MD -MT $out -MF $out.d $in -o $out\n"
     for source in sorted((root / "src/ggml-cuda").rglob("*.cu"))[::3]:
-        rules += f"build {source.stem}.o: cuda {source}\n"
+        if source.name != "fattn.cu":  # It needs macros that only the project's CMake defines.
+            rules += f"build {source.stem}.o: cuda {source}\n"
     folder = bench.folder / name
     folder.mkdir()
     (folder / "build.ninja").write_text(rules)
@@ -59,10 +61,10 @@ def whole_build(root: Path) -> Iterator[Row]:
 
 
 def main() -> None:
-    cases = {
-        "file": lambda: one_file(root, "mmq, empty store"),
-        "kernel": lambda: one_file(root, "mmq, one kernel chosen", CUKILN_KERNELS=ONE_KERNEL),
-        "build": lambda: whole_build(root),
+    cases: dict[str, Callable[[Path], Iterator[Row]]] = {
+        "file": lambda root: one_file(root, "mmq, empty store"),
+        "kernel": lambda root: one_file(root, "mmq, one kernel chosen", CUKILN_KERNELS=ONE_KERNEL),
+        "build": whole_build,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=cases, default=list(cases))
@@ -71,7 +73,7 @@ def main() -> None:
     root = real_projects.unpack("ggml", BOOK["packages"]["ggml"], options.sources.resolve())
     print(f"{len(os.sched_getaffinity(0))} processors, {tools.default_nvcc()}\n")
     for name in options.only:
-        for row in cases[name]():
+        for row in cases[name](root):
             print(row, flush=True)
 
 

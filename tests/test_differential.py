@@ -72,10 +72,9 @@ def test_a_project_and_its_edits(lab, seed):
         for step in range(PROGRAMS_A_PROJECT):
             found, ours = differences(lab, project)
             assert not found, "\n".join([f"step {step}: {project.arguments}", *found, ours.notes])
-            assert ours.log["outcome"] != "passthrough", ours.log
-            reused.update(ours.log["reused"])
+            reused.update([ours.log["outcome"], *ours.log["reused"]])
             lab.finish_idle_work()
             project.edit(ours.status == 0)
     finally:
         lab.run([UNDER_TEST, "stop"])
-    assert reused["snapshot"] >= PROGRAMS_A_PROJECT // 2
+    assert not reused["passthrough"] and reused["snapshot"] >= PROGRAMS_A_PROJECT // 2

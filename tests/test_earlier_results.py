@@ -94,7 +94,9 @@ def test_two_objects_of_one_source_keep_their_anonymous_names_apart(lab, mode):
     lab.write("a.cu", INTERNAL % code)
     lab.write("main.cpp", "int main() {}\n")
     for name in "ab":
-        assert lab.cukiln(f"{mode} a.cu").status == 0
+        is_stored = name == "b" and mode != "-dc"
+        assert lab.cukiln(f"{mode} a.cu").log["outcome"] == ("hit" if is_stored else "compiled")
         (lab.folder / "a.o").rename(lab.folder / f"{name}.obj.o")
     linked = lab.nvcc("a.obj.o b.obj.o main.cpp")
     assert (linked.status, lab.run(["./a.out"]).out) == (0, "11"), linked.err
+    assert lab.cukiln("a.cu a.cu main.cpp").status == lab.nvcc("a.cu a.cu main.cpp").status

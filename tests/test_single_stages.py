@@ -67,7 +67,8 @@ FLAGS = "-Wall -fPIC -I'my include' -isystem system"
 def source(number):
     return (
         f'// {number}\n#include "lib.h"\n'
-        f"const char* name = NAME_OF(TARGET_ID);\nconst char* files[] = {{__FILE__, __BASE_FILE__}};\n"
+        f"const char* name = NAME_OF(TARGET_ID);\n"
+        f"const char* files[] = {{__FILE__, __BASE_FILE__}};\n"
         f"long f() {{ return twice({number}L) + counter + *where() + __LINE__ + __COUNTER__; }}\n"
     )
 

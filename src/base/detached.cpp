@@ -4,8 +4,6 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include <unistd.h>
-
 namespace cukiln {
 
 Result<> start_detached(Command command, const Descriptor& first, const Descriptor& second) {

@@ -4,11 +4,12 @@
 
 #include "base/file.hpp"
 #include "base/sha256.hpp"
+#include "formats/elf_file.hpp"
 #include "hook/protocol.hpp"
 
 namespace cukiln {
 
-constexpr std::string_view no_process = "_00000000";
+constexpr std::string_view no_process = "_99999999";
 
 std::string module_id_stem(std::string_view path, std::string_view file) {
   std::string name(base_name(file));
@@ -66,14 +67,24 @@ std::string lasting_id_end(std::string_view digits) {
   return fmt::format("{:.8}{}", digits, no_process);
 }
 
-bool has_lasting_end(std::string_view id) {
-  return id.ends_with(no_process) && holds_process_id(id);
-}
-
-std::string with_unique_end(std::string_view id) {
-  const std::size_t size = lasting_id_end("01234567").size();
-  return fmt::format("{}{}", id.substr(0, id.size() - size),
-                     sha256_hex(random_name()).substr(0, size));
+void make_exported_ids_unique(std::string& object) {
+  const auto file =
+      contains(object, no_process) ? ElfFile::read(object) : fail("it has no such id");
+  if (!file || file->header.e_type != ET_REL || file->header.e_machine == EM_CUDA) return;
+  const std::size_t digits = lasting_id_end("01234567").size() - no_process.size();
+  for (const auto& [symbol, entry] : file->symbols(file->symbol_table())) {
+    const std::size_t at = symbol.find(no_process, digits);
+    if (ELF64_ST_BIND(entry.st_info) == STB_LOCAL || at == std::string::npos ||
+        !(contains(symbol, "_GLOBAL__N_") || contains(symbol, "_INTERNAL_")))
+      continue;
+    const std::string lasting = symbol.substr(at - digits, digits + no_process.size());
+    const std::string unique = sha256_hex(random_name()).substr(0, lasting.size());
+    for (const auto& [name, header, content] : file->sections) {
+      if (header.sh_type == SHT_STRTAB || name.starts_with(".rodata._ZTS"))
+        object.replace(header.sh_offset, content.size(), replace_all(content, lasting, unique));
+    }
+    return;
+  }
 }
 
 }  // namespace cukiln

@@ -24,12 +24,12 @@ Result<std::string> replace_module_id(std::string_view text, std::string_view fr
 // A file that defines nothing external gets the process id in its module id, so that two objects
 // made from it can be linked together.
 bool holds_process_id(std::string_view id);
-// The same form, from hexadecimal digits and with no process's id. It serves as long as no name
-// with it is exported.
+// The same form, from hexadecimal digits and a number that is no process's.
 std::string lasting_id_end(std::string_view digits);
-bool has_lasting_end(std::string_view id);
-// As long as the lasting one.
-std::string with_unique_end(std::string_view id);
+// Two objects of one source can be linked together, so in an object that exports a name with such
+// an id, this makes it unique. The names by which kernels are registered are the fat binary's, and
+// stay.
+void make_exported_ids_unique(std::string& object);
 constexpr std::string_view unrepeatable_module_id =
     "the source defines nothing external, so nvcc gives it a new module id each time";
 

@@ -213,6 +213,7 @@ class Joiner {
       sorted[{place == places_.end() ? SIZE_MAX : place->second, item.arrival}] = key.second;
     }
     std::vector<std::string_view> names;
+    names.reserve(sorted.size());
     for (const auto& [place, name] : sorted) names.push_back(name);
     return names;
   }

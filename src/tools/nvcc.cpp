@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "formats/module_id.hpp"
 #include "tools/debug_stages.hpp"
 #include "tools/miss_reason.hpp"
 #include "tools/nvcc_plan.hpp"
@@ -64,6 +65,11 @@ Result<> NvccTool::check() {
   arguments_ = TRY(read_plannable(request_));
   options_.stores_result &= !arguments_.keeps_intermediates();
   return {};
+}
+
+Result<> NvccTool::deliver(Products& products) {
+  for (ProducedFile& file : products.files) make_exported_ids_unique(file.content);
+  return Tool::deliver(products);
 }
 
 std::string NvccTool::explain_new_command(const Store& store) {

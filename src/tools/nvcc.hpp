@@ -24,6 +24,7 @@ class NvccTool final : public Tool {
   Result<Digest> key() override;
   Result<> check() override;
   Result<Products> make(Workspace& workspace) override;
+  Result<> deliver(Products& products) override;
   std::string explain_new_command(const Store& store) override;
   Words sources() override;
   [[nodiscard]] bool stores_result() const override { return options_.stores_result; }

@@ -19,8 +19,12 @@ bool has_flag_starting(const Stage& stage, std::string_view start) {
 // The flags keep two variants of one source apart.
 std::string lasting_id_end_for(const Plan& plan) {
   KeyBuilder flags("module id", KeyLife::lasting);
+  std::set<std::string> sources;
   for (const Stage& stage : plan.stages) {
-    if (has_word(stage.command, "--device-c") || has_flag_starting(stage, "-flto") ||
+    const bool comes_twice =
+        stage.kind == StageKind::host_front_end &&
+        !sources.insert(word_after(stage.command, "--orig_src_path_name")).second;
+    if (comes_twice || has_word(stage.command, "--device-c") || has_flag_starting(stage, "-flto") ||
         has_flag_starting(stage, "@"))
       return "";
     for (std::size_t at = 0; stage.kind == StageKind::preprocess && at < stage.command.size();
@@ -102,34 +106,29 @@ void DividedPlan::add_host_compile(Stage stage) {
     });
     return found == stage.inputs.end() ? "" : *found;
   };
-  const std::string host_code = input_from(StageKind::host_front_end);
   const std::string fat_binary = input_from(StageKind::fat_binary);
-  if (host_code.empty() || fat_binary.empty() || has_flag_starting(stage, "-flto") ||
-      has_flag_starting(stage, "@")) {
+  // Debug information has the fat binary's size.
+  if (input_from(StageKind::host_front_end).empty() || fat_binary.empty() ||
+      has_flag_starting(stage, "-flto") || has_host_debug_flag(stage.command)) {
     add(std::move(stage));
     return;
   }
-  Stage finish{
-      .kind = StageKind::finished_object,
-      .inputs = {stage.outputs.front(), plan_.stages[makers_.at(host_code)].module_id_file()},
-      .outputs = {stage.outputs.front()}};
-  // Debug information has the fat binary's size.
-  if (!has_host_debug_flag(stage.command)) {
-    const std::size_t maker = makers_.at(fat_binary);
-    const std::string real = real_fat_binary_file(fat_binary);
-    const Stage planned = plan_.stages[maker];
-    Stage& changed = plan_.stages[maker];
-    std::replace(changed.outputs.begin(), changed.outputs.end(), fat_binary, real);
-    std::replace(changed.command.begin(), changed.command.end(),
-                 fmt::format("{}{}", embedded_option, fat_binary),
-                 fmt::format("{}{}", embedded_option, real));
-    makers_[real] = maker;
-    add(empty_fat_binary(planned, fat_binary));
-    stage.stub_stage = makers_.at(input_from(StageKind::device_front_end));
-    finish.inputs.insert(finish.inputs.end(), {fat_binary, real});
-  }
+  const std::size_t maker = makers_.at(fat_binary);
+  const std::string real = real_fat_binary_file(fat_binary);
+  Stage& changed = plan_.stages[maker];
+  Stage empty = empty_fat_binary(changed, fat_binary);
+  std::replace(changed.outputs.begin(), changed.outputs.end(), fat_binary, real);
+  std::replace(changed.command.begin(), changed.command.end(),
+               fmt::format("{}{}", embedded_option, fat_binary),
+               fmt::format("{}{}", embedded_option, real));
+  makers_[real] = maker;
+  add(std::move(empty));
+  const std::string object = stage.outputs.front();
+  stage.stub_stage = makers_.at(input_from(StageKind::device_front_end));
   add(std::move(stage));
-  add(std::move(finish));
+  add({.kind = StageKind::finished_object,
+       .inputs = {object, fat_binary, real},
+       .outputs = {object}});
 }
 
 PlanRun DividedPlan::undivided(PlanRun run) const {

@@ -129,7 +129,7 @@ Result<std::vector<Messages>> EarlierResult::restore(const Digest& key, bool by_
 
 // Empty if they have none. Line information has it before each relative path.
 std::string EarlierResult::folder_in_outputs(const Dependencies& dependencies) const {
-  const std::string folders = both_current_folders(means_);
+  std::string folders = both_current_folders(means_);
   const auto& facts = dependencies.facts();
   const bool has_relative_path = std::any_of(facts.begin(), facts.end(), [](const Fact& fact) {
     return (fact.kind == Fact::Kind::file || fact.kind == Fact::Kind::large_file) &&
@@ -149,7 +149,7 @@ std::string EarlierResult::folder_in_outputs(const Dependencies& dependencies) c
   return "";
 }
 
-Result<> EarlierResult::store(const Digest& key, std::vector<Messages> by_stage,
+Result<> EarlierResult::store(const Digest& key, const std::vector<Messages>& by_stage,
                               Dependencies dependencies) const {
   dependencies.settle();
   Circumstances about{folder_in_outputs(dependencies),

@@ -24,7 +24,7 @@ class EarlierResult {
   [[nodiscard]] KeyBuilder key_of_commands(std::string_view purpose, bool with_preprocessors) const;
   [[nodiscard]] std::string folder_in_outputs(const Dependencies& dependencies) const;
   [[nodiscard]] Result<std::vector<Messages>> restore(const Digest& key, bool by_code) const;
-  [[nodiscard]] Result<> store(const Digest& key, std::vector<Messages> by_stage,
+  [[nodiscard]] Result<> store(const Digest& key, const std::vector<Messages>& by_stage,
                                Dependencies dependencies) const;
 
   Means means_;

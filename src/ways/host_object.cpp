@@ -1,7 +1,5 @@
 #include "ways/host_object.hpp"
 
-#include "formats/elf_file.hpp"
-#include "formats/module_id.hpp"
 #include "prefix/positions.hpp"
 #include "remote/relocation.hpp"
 #include "toolchain/gcc_arguments.hpp"
@@ -31,46 +29,18 @@ Result<std::string> with_fat_binary(const std::string& object, std::string_view 
                         [](std::string_view path) { return std::string(path); });
 }
 
-Result<> put_fat_binary_in(const StageJob& job, const std::string& path, Products& products) {
+Result<Products> put_fat_binary_in(const StageJob& job) {
   const std::string& object = job.stage.outputs.front();
+  const std::string& path = job.stage.inputs[1];
   const std::string real = real_fat_binary_file(path);
   const auto finished = with_fat_binary(object, TRY(read_file(path)), TRY(read_file(real)));
   if (std::rename(real.c_str(), path.c_str()) != 0) return fail_system("write", path);
-  if (finished) return write_file(object, *finished);
+  if (finished) return write_file(object, *finished).map([] { return Products{}; });
   job.findings.note("the host code was compiled again", finished.error());
   // The first compile has given the messages.
   const Stage& compile = job.plan.stages[job.stage.after.front()];
-  products.dependencies = TRY(run_as_planned({job, job.plan, compile, job.control})).dependencies;
-  return {};
-}
-
-// Two objects of one source can be linked together, so no exported name may be in both. The names
-// by which kernels are registered belong to the fat binary, and stay.
-Result<> make_exported_names_unique(const std::string& object, const std::string& id,
-                                    Products& products) {
-  std::string bytes = TRY(read_file(object));
-  const ElfFile file = TRY(ElfFile::read(bytes));
-  const std::vector<ElfSymbol> symbols = file.symbols(file.symbol_table());
-  if (std::none_of(symbols.begin(), symbols.end(), [&](const ElfSymbol& symbol) {
-        return ELF64_ST_BIND(symbol.entry.st_info) != STB_LOCAL && contains(symbol.name, id);
-      }))
-    return {};
-  const std::string unique = with_unique_end(id);
-  for (const auto& [name, header, content] : file.sections) {
-    if (header.sh_type == SHT_STRTAB || name.starts_with(".rodata._ZTS"))
-      bytes.replace(header.sh_offset, content.size(), replace_all(content, id, unique));
-  }
-  products.dependencies.mark_unrepeatable(std::string(unrepeatable_module_id));
-  return write_file(object, bytes);
-}
-
-Result<Products> finish_object(const StageJob& job) {
-  const Words& inputs = job.stage.inputs;
-  Products products;
-  if (inputs.size() > 2) TRY(put_fat_binary_in(job, inputs[2], products));
-  if (const std::string id = TRY(read_file(inputs[1])); has_lasting_end(id))
-    TRY(make_exported_names_unique(inputs[0], id, products));
-  return products;
+  return Products{.dependencies =
+                      TRY(run_as_planned({job, job.plan, compile, job.control})).dependencies};
 }
 
 }  // namespace
@@ -109,6 +79,6 @@ const Way empty_fat_binary_way{"planned run", [](const StageJob& job) -> Result<
                                  return products;
                                }};
 
-const Way finished_object_way{"planned run", finish_object};
+const Way finished_object_way{"planned run", put_fat_binary_in};
 
 }  // namespace cukiln

@@ -13,8 +13,7 @@ bool can_start_before_stub(const StageJob& job);
 Result<Products> compile_before_stub(const StageJob& job);
 
 extern const Way empty_fat_binary_way;
-// Puts the real fat binary in, if the stage has it as an input, and gives exported names that hold
-// a lasting module id one of their own.
+// The stage's inputs are the object, the empty fat binary and the real one.
 extern const Way finished_object_way;
 
 // Where the real fat binary's text waits while the empty one has its place.

@@ -42,7 +42,7 @@ Result<StageKeys> stage_keys(const StageJob& job) {
     has_positions = !code;
     if_silent.add(portable(input)).add(code.value_or(Digest{}));
   }
-  return job.keys.emplace(exact.key(), has_positions ? exact.key() : if_silent.key());
+  return job.keys.emplace(StageKeys{exact.key(), has_positions ? exact.key() : if_silent.key()});
 }
 
 // cicc's module id comes late, so it is the entry's last file and not a part of its key.

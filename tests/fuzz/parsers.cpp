@@ -16,6 +16,7 @@
 #include "kernels/ir_part.hpp"
 #include "kernels/ptx_join.hpp"
 #include "kernels/units.hpp"
+#include "plan/plan.hpp"
 #include "prefix/anonymous_names.hpp"
 #include "prefix/leading_includes.hpp"
 #include "prefix/positions.hpp"

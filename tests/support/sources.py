@@ -24,7 +24,8 @@ __device__ __noinline__ Pair slow(Pair pair, int* q) { pair.a /= *q; return pair
 __device__ int add(int x) { return x + 1; }
 __device__ int (*functions[1])(int) = {add};
 __device__ int unused(int x) { return x; }
-__global__ void __launch_bounds__(64, 2) memory(int* __restrict__ p, const __grid_constant__ Pair z) {
+__global__ void __launch_bounds__(64, 2)
+memory(int* __restrict__ p, const __grid_constant__ Pair z) {
   __shared__ int own[9];
   int local[20];
 #pragma unroll 2

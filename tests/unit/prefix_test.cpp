@@ -96,7 +96,7 @@ TEST(AnonymousNames, ReachAConstantOnlyIfCodeReadsANameThatHasOne) {
   EXPECT_FALSE(reaches_a_constant(type,
                                   "void f() { __assert_fail(\"\", \"\", 1, __extension__ "
                                   "__PRETTY_FUNCTION__); g(__func__); }"));
-  for (const char* tail : {"void f() { __assert_fail(\"\", \"\", sizeof __PRETTY_FUNCTION__, 0); }",
+  for (const char* tail : {R"(void f() { __assert_fail("", "", sizeof __PRETTY_FUNCTION__, 0); })",
                            "int f(const char* = __builtin_FUNCTION());",
                            "struct C { operator S() { return h(__func__); } };"})
     EXPECT_TRUE(reaches_a_constant(type, tail)) << tail;

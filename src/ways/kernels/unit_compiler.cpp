@@ -81,6 +81,7 @@ class UnitCompiler {
     for (const UnitWork* work : missing) shared.ask_for(work->digest, work->part.bytes.size());
     shared.fetch();
     std::vector<Task> tasks;
+    tasks.reserve(missing.size());
     for (UnitWork* work : missing) {
       tasks.push_back({[&, work]() -> Result<> {
                          work->products = TRY(job_.cache.find_or_make(

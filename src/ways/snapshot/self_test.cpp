@@ -72,7 +72,7 @@ Result<Products> run_probe(const StageJob& job) {
 
   const Snapshot snapshot = TRY(Snapshot::describe(means, TRY(neutral_command(stage, scratch))));
   const Prefix source = TRY(Prefix::read(probe_source));
-  const auto products = snapshot.run(means, source, true);
+  auto products = snapshot.run(means, source, true);
   snapshot.stop(means, source);
   if (!products) return products;
   const Messages messages =
