@@ -46,6 +46,16 @@ def test_the_joined_kernels_are_nvccs_module(any_lab, flags):
     assert "kernel" in compiled_by_kernel(any_lab, f"{flags} a.cu").log["reused"]
 
 
+def test_a_function_pointer_that_stays_in_its_kernel_binds_no_other(lab):
+    text = "__device__ int f(int x) { return 3 * x; }\n"
+    text += "template <int N> __global__ void k(int* p) { auto g = f; *p = g(*p) + N; }\n"
+    text += "template __global__ void k<1>(int*);\ntemplate __global__ void k<%d>(int*);\n"
+    for other in (2, 3):
+        lab.write("a.cu", text % other)
+        run = compiled_by_kernel(lab, "-ptx a.cu")
+    assert "kernel" in run.log["reused"]
+
+
 def test_what_each_edit_reuses(lab):
     for text, reused in [
         (two(), set()),
@@ -192,7 +202,7 @@ def test_only_the_chosen_kernels_are_compiled(any_lab):
     lab = any_lab
     lab.write("a.cu", MANY_KINDS)
     lab.write("chosen.txt", b"\xef\xbb\xbf_Z5mathsPfPi\r\n\r\n")
-    heads = list(entries(lab.nvcc("-ptx a.cu").files["a.ptx"]))
+    heads = list(entries(lab.nvcc("-arch=sm_80 -ptx a.cu").files["a.ptx"]))
     for choice, left_out in [
         ("^maths\\(", [True, False, True]),
         ("@chosen.txt", [True, False, True]),
@@ -200,13 +210,13 @@ def test_only_the_chosen_kernels_are_compiled(any_lab):
         ("no such", [True, True, True]),
     ]:
         for _ in range(2):
-            run = lab.cukiln("-ptx a.cu", env={"CUKILN_KERNELS": choice})
+            run = lab.cukiln("-arch=sm_80 -ptx a.cu", env={"CUKILN_KERNELS": choice})
             assert (
                 run.err == f"cukiln: CUKILN_KERNELS left out {sum(left_out)} of 3 kernels of a.cu\n"
             )
             assert entries(run.files["a.ptx"]) == dict(zip(heads, left_out, strict=True))
     assert lab.cukiln("-arch=sm_90a -c a.cu", env={"CUKILN_KERNELS": "maths"}).err.count("\n") == 1
-    lab.same_bytes("-ptx a.cu")
+    lab.same_bytes("-arch=sm_80 -ptx a.cu")
 
 
 def test_a_choice_that_cannot_be_followed_compiles_everything_and_says_so(lab):

@@ -298,9 +298,9 @@ def test_a_toolkit_at_another_path_is_known_by_its_content(tmp_path):
 @full
 def test_a_script_among_the_tools_is_not_shared(team):
     team.first.script("bin/g++", 'exec /usr/bin/g++ $MORE "$@"')
-    upload(team.first, f"-ccbin bin/g++ {PTX}")
+    run = upload(team.first, f"-ccbin bin/g++ {PTX}")
     assert not team.servers[0].entries()
-    assert "is a script" in remote_stats(team.first)["last_problem"]
+    assert "is a script" in run.notes
 
 
 @full

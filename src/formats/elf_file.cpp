@@ -88,7 +88,9 @@ std::string ElfFile::write() const {
   const auto place_table = [&](std::uint64_t& offset, const auto& entries) {
     const std::string_view content(reinterpret_cast<const char*>(entries.data()),
                                    entries.size() * sizeof entries.front());
-    if (!entries.empty()) place(offset, content.size(), content, alignof(Elf64_Shdr));
+    if (!entries.empty())
+      place(offset, content.size(), content,
+            offset % 8 == 0 ? 8 : 1);  // Some ptxas do not align them.
   };
   place_table(head.e_shoff, table);
   place_table(head.e_phoff, segments);

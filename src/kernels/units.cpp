@@ -46,8 +46,10 @@ bool has_unique_number(const Module& module, const Record& constant) {
 struct Facts {
   Globals uses;
   bool is_kernel = false;
-  bool stays = false;              // Whether or not anything uses it.
-  bool sees_whole_module = false;  // It takes or calls a function's address, or counts `%=`.
+  bool stays = false;  // Whether or not anything uses it.
+  bool calls_through_pointer = false;
+  bool takes_function_address = false;
+  bool counts_statements = false;
 };
 
 class UseGraph {
@@ -100,17 +102,18 @@ class UseGraph {
         const std::uint64_t index = operand.index;
         const bool is_called = operand.form == Operand::Form::callee;
         if (operand.role != Role::value) {
-          user.sees_whole_module |= is_called;
+          user.calls_through_pointer |= is_called;
           continue;
         }
         const Record* constant =
             index < globals ? nullptr : &module_.constants[index - globals].record;
-        user.sees_whole_module |= constant != nullptr
-                                      ? is_called && !is_inline_assembly(constant->code)
-                                      : module_.globals[index].is_function && !is_called;
+        user.calls_through_pointer |=
+            is_called && constant != nullptr && !is_inline_assembly(constant->code);
+        user.takes_function_address |=
+            !is_called && constant == nullptr && module_.globals[index].is_function;
         if (std::exchange(seen_[index], search_) == search_) continue;
         if (constant != nullptr) {
-          user.sees_whole_module |= has_unique_number(module_, *constant);
+          user.counts_statements |= has_unique_number(module_, *constant);
           pending_.push_back(constant);
         } else {
           user.uses.push_back(index);
@@ -178,16 +181,23 @@ Result<KernelUnits> KernelUnits::find(const Module& module,
   for (const std::uint32_t kernel : found.left_out) graph.facts[kernel].uses.clear();
 
   roots.push_back(std::move(others));
-  // The last is for all that see the whole module.
-  std::vector<std::vector<std::size_t>> sharers(module.globals.size() + 1);
+  // By what they share. Two more sets follow those of the globals.
+  std::vector<std::vector<std::size_t>> sharers(module.globals.size() + 2);
+  auto& counters = sharers.back();
+  auto& table_users = sharers[module.globals.size()];
+  bool has_table_of_functions = false;
   for (const Globals& root : roots) {
     const std::size_t unit = found.units.size();
     for (const std::uint32_t member : found.units.emplace_back(graph.reached_from(root))) {
       const Facts& facts = graph.facts[member];
       if (binds_its_users(module, module.globals[member], facts)) sharers[member].push_back(unit);
-      if (facts.sees_whole_module) sharers.back().push_back(unit);
+      if (facts.counts_statements) counters.push_back(unit);
+      const bool is_table = facts.takes_function_address && !module.globals[member].is_function;
+      has_table_of_functions |= is_table;
+      if (is_table || facts.calls_through_pointer) table_users.push_back(unit);
     }
   }
+  if (!has_table_of_functions) table_users.clear();
   Globals dead;
   for (std::uint32_t index = 0; index < module.globals.size(); ++index) {
     if (module.globals[index].is_defined && module.globals[index].name != used_list &&

@@ -18,7 +18,7 @@ struct KernelUnits {
   Globals left_out;
 
   // Kernels stay together if they share a function that is not to be inlined or a variable that the
-  // optimiser can follow, if they take or call the addresses of functions, or if they use `%=`.
+  // optimiser can follow, if they may call through a table of functions, or if they use `%=`.
   static Result<KernelUnits> find(const ir::Module& module,
                                   const std::function<bool(std::string_view)>& is_wanted);
 

@@ -119,7 +119,9 @@ Result<> connect(const std::vector<Stage>& earlier, Stage& stage) {
   for (std::size_t index = 0; index < earlier.size(); ++index) {
     const Stage& maker = earlier[index];
     for (const std::string& file : maker.outputs) {
-      if (has_word(stage.outputs, file)) return fail("two stages write {}", file);
+      // The device link of each target writes one list again. As an input, it keeps their order.
+      const bool are_links = stage.kind == StageKind::device_link && maker.kind == stage.kind;
+      if (has_word(stage.outputs, file) && !are_links) return fail("two stages write {}", file);
       const bool filtered =
           stage.kind == StageKind::dependency_file && maker.kind == StageKind::preprocess;
       if (!filtered && !mentions(stage, file) && !has_word(included, base_name(file))) continue;

@@ -144,6 +144,11 @@ LINKAGE = {
     ),
     "function pointer": feature(
         "__device__ inline int twice@(int x) { return 2 * x; }\n",
+        Use("auto f = *p ? twice@ : nullptr; *p = f(p[1] + $);"),
+        Use(
+            "*p = (*(int (**)(int))p)($);",
+            after="__global__ void gives@(int (**f)(int)) { *f = twice@; }",
+        ),
         Use(
             "*p = table@[*p & 1](p[1]);",
             before="__device__ int add@(int x) { return x + $; }\n"

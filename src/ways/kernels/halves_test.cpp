@@ -7,11 +7,14 @@
 namespace cukiln {
 namespace {
 
-// Each flag of the back end changes its code. The second kernel has all that joining must number.
+// Each flag of the back end changes its code. The second kernel has all that joining must number,
+// and a call whose target only the first one knows.
 constexpr std::string_view halves_probe = R"(# 1 "probe.cu"
 extern "C" __attribute__((device)) __attribute__((device_builtin)) float sqrtf(float);
 __attribute__((device)) __attribute__((noinline)) float first(const char* text) { return *text; }
-__attribute__((global)) void probe(float* out, const float* in) {
+__attribute__((device)) int target(const char* text) { return text[1]; }
+__attribute__((global)) void probe(float* out, const float* in, int (**keep)(const char*)) {
+  *keep = target;
   out[0] = in[0] * in[1] + in[2];
   out[1] = in[3] / in[4] + sqrtf(in[5]) + first(in[6] > 0 ? "one" : "two");
 }
