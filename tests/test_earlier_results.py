@@ -1,5 +1,7 @@
 """Another command is a hit where its bytes would be the same, and only there."""
 
+import os
+
 import pytest
 
 from bench import tools
@@ -41,6 +43,21 @@ def test_a_folder_that_reaches_the_output_is_no_hit(lab, flags):
         lab.write(f"{folder}/../inc/v.h", header % 7)
         command = f"{flags} -I{lab.folder}/inc -c {source}"
         assert lab.both(command, cwd=folder)[1].log["outcome"] == "compiled"
+
+
+def test_a_new_build_folder_is_a_hit_without_snapshots_too(lab):
+    source = lab.write("a.cu", SOURCE)
+    for folder, expected in (("one", "compiled"), ("two", "hit")):
+        variables = {"CUKILN_SNAPSHOT_MEMORY": "0", "PWD": str(lab.folder / folder)}
+        (lab.folder / folder).mkdir()
+        assert outcome(lab, f"-c {source}", cwd=folder, env=variables) == expected
+
+
+def test_line_information_has_the_sources_present_time(lab):
+    source = lab.write("a.cu", SOURCE)
+    for seconds in (10**9, 10**9 + 9):
+        os.utime(source, (seconds, seconds))
+        lab.same_bytes("-lineinfo -cubin a.cu")
 
 
 def test_a_comment_compiles_nothing(lab):

@@ -72,6 +72,14 @@ Result<> read_outputs(const StageJob& job, Products& products) {
   return {};
 }
 
+// ptxas writes each source's time of change into the line table, so equal content is not enough.
+void hold_to_stamps(Dependencies& dependencies) {
+  for (const Fact& fact : std::vector(dependencies.facts())) {
+    if (fact.kind == Fact::Kind::file)
+      dependencies.add({Fact::Kind::large_file, fact.subject, fact.stamp});
+  }
+}
+
 Result<Products> run_stored(const StageJob& job) {
   const Words& command = job.stage.command;
   // Relocatable code whose module id is not written down may have one that must not repeat.
@@ -107,6 +115,9 @@ Result<Products> run_as_planned(const StageJob& job, Environment variables) {
   if (!run.finished.exit.succeeded())
     return tl::unexpected(job.tools.failure_of(stage.name(), run.finished));
   Products products = std::move(run).products();
+  // cicc only checks that this is the current folder, which is in the keys that need it.
+  if (stage.kind == StageKind::device_front_end)
+    products.dependencies.forget_file(job.tools.user_environment().get("PWD"));
   if (targets_this_machine(stage.command))
     products.dependencies.mark_unrepeatable("a flag tunes for this machine's processor");
   if (has_word(stage.outputs, stage.module_id_file()) &&
@@ -127,6 +138,7 @@ Result<Products> run_through_store(const StageJob& job,
   if (!found && exact != if_silent) found = job.cache.find(exact);
   if (found && restore_outputs(job, *found)) return found;
   Products products = TRY(run());
+  if (job.stage.kind == StageKind::assemble) hold_to_stamps(products.dependencies);
   TRY(read_outputs(job, products));
   // A debug build goes on to change some outputs.
   if (!job.plan.arguments.has("device-debug")) job.control.pass_early();
