@@ -72,13 +72,6 @@ def compare_second_machine(first: Machine, second: Machine, baseline: int) -> It
         note=note,
     )
 
-    commands = [second.command(variant, TILE_SHAPES[0]) for variant in (6, 7)]
-    plain = second.bench.plain(commands[0])
-    for order, command in zip(("first", "second"), commands, strict=True):
-        run = second.bench.cukiln(command)
-        note = f"reused {', '.join(run.log['reused'])}; {'; '.join(run.log['notes'])}"
-        yield Row(f"{order} new kernel there", "nvcc", plain, run.seconds, note=note)
-
 
 def second_machine(kind: str, baseline: int) -> Iterator[Row]:
     with contextlib.ExitStack() as stack:

@@ -144,7 +144,7 @@ def test_a_compile_does_not_wait_for_the_precompiled_header(lab):
         lab.write("a.cu", kernel(value, main=True))
         reasons.append(lab.same_bytes("-c a.cu").log["slow_because"])
         lab.finish_idle_work()
-    assert ["new_headers" in one for one in reasons] == [True, True, False]
+    assert ["new_headers" in one for one in reasons] == [True, False, False]
 
 
 def test_a_type_in_an_anonymous_namespace_has_its_own_files_id(lab):

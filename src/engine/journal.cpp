@@ -31,12 +31,14 @@ Digest explanation_key(const std::string& source) {
       .key();
 }
 
-std::string explanation(const Request& request, const Report& report, double seconds) {
+std::string explanation(const Request& request, const Report& report,
+                        std::optional<double> seconds) {
   const Account& account = report.account;
-  std::string text = fmt::format(
-      "command  {} {}\nfolder   {}\noutcome  {} in {:.3f} s{}\n", base_name(request.program),
-      join_shell_words(request.arguments), current_folder(), name_of(report.outcome), seconds,
-      report.exit->succeeded() ? "" : ", and " + report.exit->describe());
+  std::string text =
+      fmt::format("command  {} {}\nfolder   {}\noutcome  {}{}{}\n", base_name(request.program),
+                  join_shell_words(request.arguments), current_folder(), name_of(report.outcome),
+                  seconds ? fmt::format(" in {:.3f} s", *seconds) : "",
+                  report.exit->succeeded() ? "" : ", and " + report.exit->describe());
   if (report.cause) text += fmt::format("because  {}\n", reason_of(report));
   if (!account.reused.empty())
     text +=
@@ -75,7 +77,13 @@ void record_compile(const Request& request, const Settings& settings, const Repo
   const Store store = settings.store();
   if (report.outcome == Outcome::passthrough && !store.prepare()) return;
   const std::string text = explanation(request, report, seconds);
-  for (const std::string& source : sources) store.put(explanation_key(source), text);
+  // A file's hit has no time of its own, so that the next need not write it again.
+  const std::string of_file =
+      report.outcome == Outcome::hit ? explanation(request, report, {}) : text;
+  for (const std::string& source : sources) {
+    const Digest key = explanation_key(source);
+    if (store.get(key) != of_file) store.put(key, of_file);
+  }
   const std::set<std::string>& reused = report.account.reused;
   store.ledger().update([&](LedgerContent& content) {
     Counters& counters = content.counters;

@@ -127,31 +127,43 @@ struct HeaderAndTail {
   std::string real_module_id;
 };
 
-Result<HeaderAndTail> find_host_header(const StageJob& job) {
+// `order` gets the call that has a missing one made.
+Result<HeaderAndTail> find_host_header(const StageJob& job, std::function<void()>& order) {
   const HostCode real = TRY(read_host_code(job));
   auto code = choose_module_id(job.store, real, false);
   auto header = code.and_then(
       [&](const HostCode& chosen) { return PrecompiledHeader::find(job, chosen.key()); });
   if (header) return HeaderAndTail{std::move(*header), std::move(*code), real.module_id};
-  // One takes hundreds of megabytes, so it waits until the headers come a second time.
+  // One takes hundreds of megabytes, so in a parallel build it waits until the headers come again.
   const Digest key = code ? code->key() : real.with_neutral_id().key();
-  if (header.error().reason == because::new_headers && job.store.seen_before(key))
-    order_idle_work(job, host_header_way, key, wire::encode(real));
+  if (header.error().reason == because::new_headers &&
+      (job.store.seen_before(key) || !job.store.has_other_compiles()))
+    order = [&job, key, work = wire::encode(real)] {
+      order_idle_work(job, host_header_way, key, work);
+    };
   return tl::unexpected(header.error());
 }
 
-Result<Products> compile_host_code(const StageJob& job) {
+Result<Products> compile_with_any_header(const StageJob& job, std::function<void()>& order) {
   std::optional<Result<HeaderAndTail>> found;
-  if (can_start_before_stub(job) && !found.emplace(find_host_header(job))) {
+  if (can_start_before_stub(job) && !found.emplace(find_host_header(job, order))) {
     job.findings.note(fmt::format("no {} for {}", host_header_way.name, job.stage.name()),
                       found->error());
     return compile_before_stub(job);
   }
   if (job.stage.stub_stage) TRY(job.control.continue_after(*job.stage.stub_stage));
   return run_through_store(job, [&]() -> Result<Products> {
-    auto [header, code, real_module_id] = TRY(found ? std::move(*found) : find_host_header(job));
+    auto [header, code, real_module_id] =
+        TRY(found ? std::move(*found) : find_host_header(job, order));
     return compile_tail(job, code, real_module_id, std::move(header));
   });
+}
+
+Result<Products> compile_host_code(const StageJob& job) {
+  std::function<void()> order;
+  auto products = compile_with_any_header(job, order);
+  if (order) order();
+  return products;
 }
 
 Result<> make_header(const Means& means, std::string_view order) {
