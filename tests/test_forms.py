@@ -46,7 +46,8 @@ def test_form_is_nvccs_own_when_warm(any_lab, form):
     any_lab.write("a.cu", kernel(3, main=True))
     warm = any_lab.same_bytes(FORMS[form])
     assert "snapshot" in warm.log["reused"]
-    assert warm.notes == ""
+    whole = "no reuse of kernels: cicc's flag --device-c needs the whole file"
+    assert warm.notes == (whole if form == "relocatable" else "")
     again = any_lab.cukiln(FORMS[form])
     assert (again.log["outcome"], again.files, again.err) == ("hit", warm.files, warm.err)
 

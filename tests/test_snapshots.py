@@ -36,7 +36,7 @@ def test_other_names_and_folders_give_nvccs_bytes(any_lab, mode, extra):
         any_lab.write(f"second/{name}", "\n" * value + kernel(10 + value))
         logical = {"PWD": str(any_lab.folder / folder)}
         ours = any_lab.same_bytes(f"{INCLUDE} {mode} '{name}'", cwd=folder, env=logical)
-        assert "snapshot" in ours.log["reused"] and ours.notes == ""
+        assert "snapshot" in ours.log["reused"] and "no snapshot" not in ours.notes
 
 
 @pytest.mark.full
