@@ -9,7 +9,7 @@
 namespace cukiln {
 namespace {
 
-// Measured on FlashAttention's and llama.cpp's kernels.
+// An estimate. The back end takes 45 to 105 MiB for llama.cpp's kernels.
 constexpr std::uint64_t back_end_memory = std::uint64_t{64} << 20U;
 constexpr std::uint64_t memory_per_bitcode_byte = 100;
 
