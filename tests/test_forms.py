@@ -19,11 +19,14 @@ FORMS = {
     "threads": "-t 2 -gencode arch=compute_80,code=sm_80 -arch=sm_90 -c a.cu",
     "dependencies": "-arch=sm_80 -isystem out -MD -MP -MF out/a.d -c a.cu",
     "own dependencies": "-arch=sm_80 -MMD -MT target -odir out -c a.cu",
+    "only dependencies": "-arch=sm_80 -x cu a.cu -M -MT a.o -o out/a.d",
+    "only own dependencies": "-arch=sm_80 -MM -MP -odir out -o a.d a.cu",
     "object folder": "-arch=sm_80 --objdir-as-tempdir -c a.cu -o out/a.o",
     "language": "-arch=sm_80 -x cu -ccbin g++ -optf flags.txt -c a.cu",
     "seed": "-arch=sm_80 --frandom-seed=bazel-out/a.o -c a.cu",
     "run path": "-arch=sm_80 --shared -Xcompiler -fPIC -Xlinker '-rpath=\\$ORIGIN' a.cu",
     "lambdas": "-arch=sm_80 --extended-lambda --expt-relaxed-constexpr -c a.cu",
+    "named warning": "-arch=sm_80 --extended-lambda -Wext-lambda-captures-this -c a.cu",
 }
 
 
@@ -145,7 +148,8 @@ def test_flags_from_the_environment_reach_the_plan(lab):
     [
         ("--version", 0, "--version is left to nvcc"),
         ("-E a.cu", 0, "-E is left to nvcc"),
-        ("-M a.cu", 0, "-M is left to nvcc"),
+        ("-M -MMD a.cu -o a.d", 0, "with and without system headers"),
+        ("-M a.cu", 0, "dependencies on standard output are left to nvcc"),
         ("--no-such-flag -c a.cu", 1, "unknown option"),
         ("-arch=sm_1 -c a.cu", 1, "nvcc refuses"),
         ("-c a.cu -o missing/a.o", 1, "cannot write missing/a.o"),

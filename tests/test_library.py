@@ -389,7 +389,7 @@ def test_a_tile_kernel_in_a_bundle_of_version_2_serves(lab, python):
     )
 
 
-@pytest.mark.skipif(shutil.which("nvidia-smi"), reason="this machine has a driver")
+@pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="this machine has a driver")
 def test_loading_without_a_driver_says_so(python):
     python('assert "needs NVIDIA\'s driver" in error_of(lambda: cukiln.Kernel.load(tile_math()))')
 
@@ -418,7 +418,6 @@ def test_the_installed_library_from_cpp(lab):
 
 @pytest.mark.full
 def test_cute_takes_the_accelerated_path(lab, python):
-    lab.env["CUKILN_EXACT"] = "1"  # A linked call would start a second snapshot.
     python(f"""
         compiler = KernelCompiler.from_file("transpose.cu", "transpose").target("sm_90")
         compiler = compiler.options(["-I{tools.CUTLASS}"])

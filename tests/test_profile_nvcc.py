@@ -266,7 +266,7 @@ def test_a_cute_kernel(lab):
     run, data = check_same_as_nvcc(lab, arguments)
     assert data["views"]["lines"][0]["name"] == f"{source}:{line}"
     assert re.search(rf"tiles::gemm<128, 128, 32>.* at k.cu:{line} costs", run.out)
-    assert "can compile this call once" in data["advice"][0]["text"]
+    assert "Move it to a file that changes less often" in data["advice"][0]["text"]
     assert max(len(row["name"]) for row in data["rows"]) > 2000
     assert max(map(len, run.out.splitlines())) <= 100
     assert (lab.root / "profile.json").stat().st_size < 40 << 20

@@ -6,6 +6,7 @@
 
 #include "base/environment.hpp"
 #include "base/file.hpp"
+#include "base/text.hpp"
 
 namespace cukiln {
 
@@ -22,8 +23,17 @@ class ScratchFolder {
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] Result<std::string> make_subfolder() const;
+  // Text that outlives the folder has a mark in the place of its path.
+  [[nodiscard]] std::string without_path(std::string_view text) const {
+    return replace_all(text, path_, mark);
+  }
+  [[nodiscard]] std::string with_path(std::string_view text) const {
+    return replace_all(text, mark, path_);
+  }
 
  private:
+  static constexpr std::string_view mark = "<scratch>";
+
   std::string path_;
   pid_t janitor_;
   Descriptor lifeline_;  // The janitor removes the folder when this closes.

@@ -1,4 +1,4 @@
-// Results in the store. Whole compiles, stages, header prefixes and compiled templates are all kept
+// Results in the store. Whole compiles, stages, header prefixes and kernels are all kept
 // this way: a key names the request, and under it each variant holds while its dependencies do.
 #pragma once
 

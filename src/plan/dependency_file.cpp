@@ -10,7 +10,8 @@ namespace {
 
 std::string rule_target(const NvccArguments& arguments, std::string_view source) {
   std::string target = arguments.value("dependency-target-name");
-  if (target.empty()) target = arguments.value("output-file");
+  if (target.empty() && !arguments.only_lists_dependencies())
+    target = arguments.value("output-file");
   if (target.empty())
     target = fmt::format("{}.o", base_name(source).substr(0, base_name(source).rfind('.')));
   const std::string folder = arguments.value("output-directory");
@@ -24,7 +25,8 @@ Result<std::string> make_dependency_file(const Words& preprocessed_texts,
   const Words sources = arguments.inputs();
   if (sources.size() != 1)
     return decline(because::command, "dependency files for several inputs are left to nvcc");
-  const bool with_system = !arguments.has("generate-nonsystem-dependencies-with-compile");
+  const bool with_system = !arguments.has("generate-nonsystem-dependencies-with-compile") &&
+                           !arguments.has("generate-nonsystem-dependencies");
   Words files{sources.front()};
   std::set<std::string_view> seen{sources.front()};
   for (const std::string_view text : preprocessed_texts) {

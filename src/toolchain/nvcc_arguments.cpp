@@ -162,6 +162,12 @@ Result<> NvccArguments::check_supported() const {
     }
   }
   if (inputs().empty()) return decline(because::command, "there is no input file");
+  if ((has("generate-dependencies") || has("generate-dependencies-with-compile")) &&
+      (has("generate-nonsystem-dependencies") ||
+       has("generate-nonsystem-dependencies-with-compile")))
+    return decline(because::command, "it asks for dependencies with and without system headers");
+  if (only_lists_dependencies() && !has("output-file") && !has("dependency-output"))
+    return decline(because::command, "dependencies on standard output are left to nvcc");
   return {};
 }
 

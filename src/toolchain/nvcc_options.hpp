@@ -22,6 +22,7 @@ constexpr std::string_view planned_nvcc_options =
     "fdevice-time-trace-granularity= fmad= fmax-errors= force-cl-env-setup forward-unknown-opts "
     "forward-unknown-to-host-compiler forward-unknown-to-host-linker frandom-seed= "
     "ftemplate-backtrace-limit= ftemplate-depth= ftz= gen-opt-lto generate-code|gencode= "
+    "generate-dependencies|M generate-nonsystem-dependencies|MM "
     "generate-dependencies-with-compile|MD generate-dependency-targets|MP "
     "generate-line-info|lineinfo generate-nonsystem-dependencies-with-compile|MMD "
     "gpu-architecture|arch= gpu-code|code= include-path|I= jump-table-density|jtd= keep "
@@ -43,7 +44,7 @@ constexpr std::string_view planned_nvcc_options =
 constexpr std::string_view unplanned_nvcc_options =
     "apply-controls= augment-host-linker-script|aug-hls clean-targets|clean concat cuda "
     "dependency-drive-prefix|ddp= drive-prefix|dp= dryrun enable-tile fdevice-syntax-only "
-    "fdevice-time-trace= generate-dependencies|M generate-nonsystem-dependencies|MM help|h "
+    "fdevice-time-trace= help|h "
     "host-linker-script|hls= host-relocatable-link|r input-drive-prefix|idp= jobserver lib "
     "list-gpu-arch|arch-ls list-gpu-code|code-ls preprocess|E prune qpp-config relocatable-link|r "
     "run tile-only tile-preview= tilebc tilecubin tilefatbin time= verbose2|v2 version|V ";

@@ -39,7 +39,7 @@ class ResultKey {
 
  private:
   [[nodiscard]] std::string portable(std::string_view text) const {
-    return replace_all(text, tools_.scratch().path(), "<scratch>");
+    return tools_.scratch().without_path(text);
   }
 
   void add_program(const std::string& path) {

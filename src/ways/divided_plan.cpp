@@ -114,7 +114,7 @@ void DividedPlan::add_host_compile(Stage stage) {
     return;
   }
   const std::size_t maker = makers_.at(fat_binary);
-  const std::string real = real_fat_binary_file(fat_binary);
+  const std::string real = fat_binary + ".real";
   Stage& changed = plan_.stages[maker];
   Stage empty = empty_fat_binary(changed, fat_binary);
   std::replace(changed.outputs.begin(), changed.outputs.end(), fat_binary, real);

@@ -11,8 +11,6 @@
 namespace cukiln {
 namespace {
 
-constexpr std::string_view scratch_mark = "<scratch>";
-
 // The entry's last file.
 struct Circumstances {
   std::string folder;  // The current one, if the outputs have it.
@@ -74,8 +72,7 @@ KeyBuilder EarlierResult::key_of_commands(std::string_view purpose, bool with_pr
     for (const std::string& word : stage.command) {
       const std::size_t option = word.starts_with("-I") ? 2 : 0;
       key.add(word.substr(0, option) +
-              toolkit.portable(
-                  replace_all(word.substr(option), means_.tools.scratch().path(), scratch_mark)));
+              toolkit.portable(means_.tools.scratch().without_path(word.substr(option))));
     }
   }
   return key;
@@ -118,8 +115,7 @@ Result<std::vector<Messages>> EarlierResult::restore(const Digest& key, bool by_
     if (by_code && stage.kind == StageKind::dependency_file)
       TRY(write_dependency_file(plan_.arguments, stage));
     const auto said = [&](std::size_t stream) {
-      return replace_all(about->messages.at(2 * messages.size() + stream), scratch_mark,
-                         means_.tools.scratch().path());
+      return means_.tools.scratch().with_path(about->messages.at(2 * messages.size() + stream));
     };
     messages.push_back({said(0), said(1)});
   }
@@ -160,7 +156,7 @@ Result<> EarlierResult::store(const Digest& key, const std::vector<Messages>& by
   dependencies.forget_file("PWD");
   for (const Messages& messages : by_stage) {
     for (const std::string* text : {&messages.out, &messages.err})
-      about.messages.push_back(replace_all(*text, means_.tools.scratch().path(), scratch_mark));
+      about.messages.push_back(means_.tools.scratch().without_path(*text));
   }
   Products products{.dependencies = std::move(dependencies)};
   for (const Delivery& delivery : plan_.deliveries)

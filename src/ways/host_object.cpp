@@ -32,7 +32,7 @@ Result<std::string> with_fat_binary(const std::string& object, std::string_view 
 Result<Products> put_fat_binary_in(const StageJob& job) {
   const std::string& object = job.stage.outputs.front();
   const std::string& path = job.stage.inputs[1];
-  const std::string real = real_fat_binary_file(path);
+  const std::string& real = job.stage.inputs[2];
   const auto finished = with_fat_binary(object, TRY(read_file(path)), TRY(read_file(real)));
   if (std::rename(real.c_str(), path.c_str()) != 0) return fail_system("write", path);
   if (finished) return write_file(object, *finished).map([] { return Products{}; });

@@ -16,7 +16,4 @@ extern const Way empty_fat_binary_way;
 // The stage's inputs are the object, the empty fat binary and the real one.
 extern const Way finished_object_way;
 
-// Where the real fat binary's text waits while the empty one has its place.
-inline std::string real_fat_binary_file(const std::string& path) { return path + ".real"; }
-
 }  // namespace cukiln

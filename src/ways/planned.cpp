@@ -24,23 +24,21 @@ KeyBuilder surroundings_key(const StageJob& job) {
 Result<StageKeys> stage_keys(const StageJob& job) {
   if (job.keys) return *job.keys;
   const Stage& stage = job.stage;
-  const auto portable = [&](std::string_view text) {
-    return replace_all(text, job.tools.scratch().path(), "<scratch>");
-  };
+  const ScratchFolder& scratch = job.tools.scratch();
   KeyBuilder exact = surroundings_key(job);
   KeyBuilder if_silent = job.tools.key("silent stage");
   bool has_positions = stage.kind != StageKind::host_compile || stage.inputs.empty() ||
                        !host_ignores_positions(stage.command);
   for (KeyBuilder* key : {&exact, &if_silent}) {
     key->add(stage.command.size());
-    for (const std::string& word : stage.command) key->add(portable(word));
+    for (const std::string& word : stage.command) key->add(scratch.without_path(word));
   }
   for (const std::string& input : stage.inputs) {
-    const std::string text = portable(TRY(read_file(input)));
-    exact.add(portable(input)).add(digest_of(text));
+    const std::string text = scratch.without_path(TRY(read_file(input)));
+    exact.add(scratch.without_path(input)).add(digest_of(text));
     const auto code = has_positions ? std::nullopt : digest_without_positions(text);
     has_positions = !code;
-    if_silent.add(portable(input)).add(code.value_or(Digest{}));
+    if_silent.add(scratch.without_path(input)).add(code.value_or(Digest{}));
   }
   return job.keys.emplace(StageKeys{exact.key(), has_positions ? exact.key() : if_silent.key()});
 }

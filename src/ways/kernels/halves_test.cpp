@@ -3,6 +3,7 @@
 #include "formats/module_id.hpp"
 #include "kernels/cicc_halves.hpp"
 #include "ways/kernels/unit_compiler.hpp"
+#include "ways/tool_test.hpp"
 
 namespace cukiln {
 namespace {
@@ -43,27 +44,23 @@ Result<Digest> verdict_key(const Means& means, const Stage& stage) {
   return key.key();
 }
 
-// An error is trouble of the moment; a result lasts. It has a message if the halves do not work.
 Result<Products> compare_with_halves(const StageJob& outer) {
   Findings of_probe;
   const StageJob job{{outer.settings, outer.store, outer.cache, outer.tools, of_probe},
                      outer.plan,
                      outer.stage,
                      outer.control};
-  const std::string folder = TRY(job.tools.scratch().make_subfolder());
-  const auto moved = [&](const std::string& word) {
-    return replace_all(word, job.tools.scratch().path(), folder);
-  };
-  Words command = job.stage.command;
-  std::transform(command.begin(), command.end(), command.begin(), moved);
-  const std::string input = moved(job.stage.inputs.front());
-  const std::string id_file = moved(job.stage.module_id_file());
+  const Stage probe = TRY(in_folder_of_its_own(job));
+  const Words& command = probe.command;
+  const std::string& input = probe.inputs.front();
+  const std::string id_file = probe.module_id_file();
+  const std::string bitcode_file = input + ".bc";
   TRY(write_file(input, halves_probe));
   TRY(write_file(id_file, neutral_module_id()));
-  const CiccHalves halves = TRY(CiccHalves::divide(command, input, folder + "/probe.bc"));
+  const CiccHalves halves = TRY(CiccHalves::divide(command, input, bitcode_file));
   const ToolRun whole = TRY(job.tools.observe(command, {.is_speculative = true}));
   ToolRun front = TRY(job.tools.observe(halves.front, {.is_speculative = true}));
-  TRY(take_front_status(front.finished, folder + "/probe.bc"));
+  TRY(take_front_status(front.finished, bitcode_file));
   Products verdict{.dependencies = whole.recording.dependencies};
   for (const ToolRun* run : {&whole, &std::as_const(front)}) {
     if (run->finished.exit.succeeded()) continue;
@@ -73,7 +70,7 @@ Result<Products> compare_with_halves(const StageJob& outer) {
     return verdict;
   }
   const auto ptx = [&]() -> Result<std::string> {
-    const std::string bitcode = TRY(read_file(folder + "/probe.bc"));
+    const std::string bitcode = TRY(read_file(bitcode_file));
     const auto module = TRY(ir::Module::read(bitcode, has_word(command, "-generate-line-info")));
     KernelUnits units = TRY(KernelUnits::find(module, [](std::string_view) { return true; }));
     return compile_units(job, halves.back, module, TRY(read_file(id_file)), units,
@@ -85,25 +82,19 @@ Result<Products> compare_with_halves(const StageJob& outer) {
   return verdict;
 }
 
-Result<> judge_halves(const Result<Products>& tested) {
-  if (tested && tested->messages.empty()) return {};
-  return decline(tested ? because::toolkit : tested.error().reason, "the self-test failed: {}",
-                 tested ? tested->messages.err : tested.error().message);
-}
-
 }  // namespace
 
 std::optional<Result<>> find_halves_verdict(const Means& means, const Stage& stage) {
   const auto key = verdict_key(means, stage);
   if (!key) return tl::unexpected(key.error());
   const auto found = means.cache.find(*key);
-  return found ? std::optional(judge_halves(found)) : std::nullopt;
+  return found ? std::optional(verdict_of(found)) : std::nullopt;
 }
 
 Result<> test_halves(const StageJob& job) {
-  return judge_halves(job.cache.find_or_make(TRY(verdict_key(job, job.stage)),
-                                             job.tools.cancellation(),
-                                             [&] { return compare_with_halves(job); }));
+  return verdict_of(job.cache.find_or_make(TRY(verdict_key(job, job.stage)),
+                                           job.tools.cancellation(),
+                                           [&] { return compare_with_halves(job); }));
 }
 
 }  // namespace cukiln

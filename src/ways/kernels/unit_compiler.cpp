@@ -5,6 +5,7 @@
 #include "kernels/ir_part.hpp"
 #include "kernels/ptx_join.hpp"
 #include "ways/shared/shared_kernels.hpp"
+#include "ways/tool_test.hpp"
 
 namespace cukiln {
 namespace {
@@ -172,16 +173,6 @@ class UnitCompiler {
 };
 
 }  // namespace
-
-Result<Digest> program_identity(const Means& means, const std::string& program) {
-  struct stat status {};
-  if (stat(means.tools.environment().find_program(program).c_str(), &status) != 0)
-    return fail("{} is missing", program);
-  KeyBuilder key("program");
-  add_ambient_variables(means.tools.user_environment(), key);
-  add_trust(means.settings, key);
-  return key.add(Encoder().put(hook::stamp_of(status)).bytes()).key();
-}
 
 Result<std::string> compile_units(const StageJob& job, const Words& back, const ir::Module& module,
                                   std::string_view module_id, KernelUnits& units,

@@ -11,7 +11,4 @@ Result<std::string> compile_units(const StageJob& job, const Words& back, const 
                                   std::string_view module_id, KernelUnits& units,
                                   Dependencies& dependencies);
 
-// Names a program by its file, however the path to it is spelled.
-Result<Digest> program_identity(const Means& means, const std::string& program);
-
 }  // namespace cukiln

@@ -93,7 +93,7 @@ void add_command(const Means& means, const Stage& stage, PortablePlan& portable,
   key.add(stage.command.size());
   std::string previous;
   for (const std::string& original : stage.command) {
-    std::string word = replace_all(original, means.tools.scratch().path(), "<scratch>");
+    std::string word = means.tools.scratch().without_path(original);
     const std::string_view path = path_in(previous, word);
     const bool is_below_a_root = portable.roots.find(path).has_value();
     if (is_below_a_root)

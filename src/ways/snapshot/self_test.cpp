@@ -2,6 +2,7 @@
 
 #include "kernels/cicc_halves.hpp"
 #include "ways/snapshot/neutral_names.hpp"
+#include "ways/tool_test.hpp"
 
 namespace cukiln {
 namespace {
@@ -21,11 +22,8 @@ static __attribute__((device)) int unused;
 void* keep() { return (void*)late_kernel; }
 )";
 
-// The stage, with every file in `folder`, another source, and the usual warnings.
-Stage probe_stage(Stage stage, const std::string& scratch, const std::string& folder) {
-  for (Words* words : {&stage.command, &stage.inputs, &stage.outputs}) {
-    for (std::string& word : *words) word = replace_all(word, scratch, folder);
-  }
+// The stage, with another source and the usual warnings.
+Stage probe_stage(Stage stage) {
   for (std::size_t i = 1; i < stage.command.size(); ++i) {
     if (stage.command[i - 1] == "--orig_src_file_name") stage.command[i] = "some folder/probe.cu";
     if (stage.command[i - 1] == "--orig_src_path_name") stage.command[i] = "/some folder/probe.cu";
@@ -33,9 +31,8 @@ Stage probe_stage(Stage stage, const std::string& scratch, const std::string& fo
   // The probe's warning must be seen, and must not be an error.
   Words& command = stage.command;
   for (auto word = command.begin(); word != command.end();) {
-    const bool takes_value =
-        is_one_of(*word, {"--diag_suppress", "--diag_error", "--diag_warning"});
-    const bool is_about_warnings = takes_value || word->starts_with("--diag_") ||
+    const bool takes_value = word->starts_with("--diag_") && !contains(*word, "=");
+    const bool is_about_warnings = word->starts_with("--diag_") ||
                                    is_one_of(*word, {"-w", "--no_warnings", "--promote_warnings"});
     word = is_about_warnings
                ? command.erase(word, std::min(word + (takes_value ? 2 : 1), command.end()))
@@ -57,12 +54,11 @@ Result<Words> read_outputs_that_matter(const Stage& stage) {
   return contents;
 }
 
-// An error is trouble of the moment; a result lasts. It has a message if snapshots do not work.
 Result<Products> run_probe(const StageJob& job) {
   Findings of_probe;
   const Means means{job.settings, job.store, job.cache, job.tools, of_probe};
   const std::string& scratch = job.tools.scratch().path();
-  const Stage stage = probe_stage(job.stage, scratch, TRY(job.tools.scratch().make_subfolder()));
+  const Stage stage = probe_stage(TRY(in_folder_of_its_own(job)));
   TRY(write_file(stage.inputs.front(), probe_source));
   if (stage.module_id_stage) TRY(write_file(stage.module_id_file(), "_0badf00d_8_probe_cu_early"));
   const ToolRun plain =
@@ -82,13 +78,6 @@ Result<Products> run_probe(const StageJob& job) {
       messages.err != plain.finished.messages.err)
     verdict.messages.err = "its output differs";
   return verdict;
-}
-
-Result<> verdict_of(const Result<Products>& probed) {
-  if (probed && probed->messages.empty()) return {};
-  return decline(probed || probed.error().is_rejection() ? because::toolkit : probed.error().reason,
-                 "the self-test failed: {}",
-                 probed ? probed->messages.err : probed.error().message);
 }
 
 }  // namespace

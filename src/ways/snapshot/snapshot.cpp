@@ -4,6 +4,7 @@
 #include "kernels/cicc_halves.hpp"
 #include "resident/residents.hpp"
 #include "ways/snapshot/neutral_names.hpp"
+#include "ways/tool_test.hpp"
 
 namespace cukiln {
 namespace {
@@ -61,14 +62,10 @@ void note_snapshot_use(Findings& findings, const TailRun& run) {
 }
 
 Result<Snapshot> Snapshot::describe(const Means& means, Words command) {
-  const std::string found = means.tools.environment().find_program(command.front());
-  struct stat status {};
-  if (found.empty() || stat(found.c_str(), &status) != 0)
-    return fail("{} is missing", command.front());
-  command.front() = absolute_path(found);
   KeyBuilder tool("front end");
-  add_ambient_variables(means.tools.user_environment(), tool);
-  tool.add(command.front()).add(Encoder().put(hook::stamp_of(status)).bytes());
+  tool.add(TRY(program_identity(means, command.front())));
+  command.front() = absolute_path(means.tools.environment().find_program(command.front()));
+  tool.add(command.front());
   Snapshot snapshot;
   snapshot.tool_ = tool.add(means.settings.to_terminal ? "terminal" : "").key();
   snapshot.command_ = std::move(command);

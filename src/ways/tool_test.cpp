@@ -1,0 +1,31 @@
+#include "ways/tool_test.hpp"
+
+namespace cukiln {
+
+Result<Digest> program_identity(const Means& means, const std::string& program) {
+  struct stat status {};
+  if (stat(means.tools.environment().find_program(program).c_str(), &status) != 0)
+    return fail("{} is missing", program);
+  KeyBuilder key("program");
+  add_ambient_variables(means.tools.user_environment(), key);
+  add_trust(means.settings, key);
+  return key.add(Encoder().put(hook::stamp_of(status)).bytes()).key();
+}
+
+Result<Stage> in_folder_of_its_own(const StageJob& job) {
+  const std::string folder = TRY(job.tools.scratch().make_subfolder());
+  Stage stage = job.stage;
+  for (Words* words : {&stage.command, &stage.inputs, &stage.outputs}) {
+    for (std::string& word : *words) word = replace_all(word, job.tools.scratch().path(), folder);
+  }
+  return stage;
+}
+
+Result<> verdict_of(const Result<Products>& tested) {
+  if (tested && tested->messages.empty()) return {};
+  return decline(tested || tested.error().is_rejection() ? because::toolkit : tested.error().reason,
+                 "the self-test failed: {}",
+                 tested ? tested->messages.err : tested.error().message);
+}
+
+}  // namespace cukiln
