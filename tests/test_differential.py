@@ -10,7 +10,7 @@ import shlex
 import pytest
 from support.features import FEATURES
 from support.lab import messages
-from support.programs import Project
+from support.programs import Part, Project
 
 from bench import tools
 
@@ -18,6 +18,7 @@ PROGRAMS_A_PROJECT = 10
 QUICK_PROJECTS = -(-len(FEATURES) // 7)
 ALL_PROJECTS = 200
 UNDER_TEST = os.environ.get("CUKILN_UNDER_TEST", tools.CUKILN)
+EVERY_WAY = {"CUKILN_TEMPLATE_SECONDS": "0", "CUKILN_SHARED_CALLS": "1"}
 
 
 def host_output(lab, object_file):
@@ -65,8 +66,7 @@ def differences(lab, project):
     ],
 )
 def test_a_project_and_its_edits(lab, seed):
-    # These force on a way of older builds.
-    lab.env.update(CUKILN_TEMPLATE_SECONDS="0", CUKILN_SHARED_CALLS="1")
+    lab.env.update(EVERY_WAY)
     project, reused = Project(seed), collections.Counter()
     try:
         for step in range(PROGRAMS_A_PROJECT):
@@ -78,3 +78,18 @@ def test_a_project_and_its_edits(lab, seed):
     finally:
         lab.run([UNDER_TEST, "stop"])
     assert not reused["passthrough"] and reused["snapshot"] >= 2
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", FEATURES)
+def test_each_use_after_a_rehearsal_of_another(lab, name):
+    """Among many features, one is nearly sure to rule a warm snapshot out."""
+    lab.env.update(EVERY_WAY)
+    project, uses = Project(0), FEATURES[name].uses
+    project.features, project.flags = [FEATURES[name]], ["-arch=sm_80"]
+    for project.header_value, rehearsed in enumerate(uses):
+        for value, use in enumerate([rehearsed, rehearsed, *uses], 2):
+            project.parts = [Part(0, use, value)]
+            found, ours = differences(lab, project)
+            assert not found, "\n".join([str(rehearsed), str(use), *found, ours.notes])
+            lab.finish_idle_work()

@@ -8,18 +8,31 @@ from bench import workloads
 PTX = "-arch=sm_80 -ptx a.cu"
 
 
+HAZARDS = {
+    "specialised class",
+    "partly specialised class",
+    "reopened namespace",
+    "global overload",
+    "global operator, only detected",
+    "completed class",
+    "function defined later",
+    "pragma",
+}
+
+
 @pytest.fixture
 def library(any_lab):
+    any_lab.env["CUKILN_TEMPLATE_SECONDS"] = "0"
     any_lab.write("lib.cuh", LIBRARY)
     return any_lab
 
 
-def third_compile(lab, make_source, arguments):
-    for variant in (1, 2):
-        lab.write("a.cu", make_source(variant))
-        run = lab.cukiln(arguments)
-        assert run.log["outcome"] == "compiled", run.err
-    lab.write("a.cu", make_source(3))
+def after_a_rehearsal(lab, earlier, source, arguments):
+    lab.write("a.cu", earlier)
+    run = lab.cukiln(arguments)
+    assert run.log["outcome"] == "compiled", run.err
+    lab.finish_idle_work()
+    lab.write("a.cu", source)
     return lab.both(arguments)
 
 
@@ -27,10 +40,11 @@ def third_compile(lab, make_source, arguments):
 @pytest.mark.parametrize("name", CASES)
 def test_call(library, name):
     case = CASES[name]
-    theirs, ours = third_compile(library, case.source, PTX)
+    earlier = Case(case.body, 0) if name in HAZARDS else case
+    theirs, ours = after_a_rehearsal(library, earlier.source(1), case.source(2), PTX)
     assert f", {case.expected};" in theirs.files["a.ptx"].decode()
     assert ours.files == theirs.files
-    assert "snapshot" in ours.log["reused"], ours.notes
+    assert ("template" in ours.log["reused"]) == (name not in {*HAZARDS, "own variable"}), ours.notes
 
 
 def test_one_store_serves_all_the_cases_in_turn(library):
@@ -43,6 +57,7 @@ def test_one_store_serves_all_the_cases_in_turn(library):
         library.write("a.cu", case.source(1))
         theirs, ours = library.both(PTX)
         assert ours.files == theirs.files, case
+        library.finish_idle_work()
 
 
 ARITHMETIC = """\
@@ -78,7 +93,7 @@ def arithmetic(variant):
 )
 def test_code_is_generated_by_the_users_flags(library, flags):
     library.write("work.cuh", ARITHMETIC)
-    theirs, ours = third_compile(library, arithmetic, f"{flags} {PTX}")
+    theirs, ours = after_a_rehearsal(library, arithmetic(1), arithmetic(2), f"{flags} {PTX}")
     assert ours.files == theirs.files
 
 
@@ -87,7 +102,7 @@ def test_errors_and_warnings_are_nvccs(library):
         "template <int N> __device__ void checked(int* p) { static_assert(N > 0); int x[N]; }\n"
     )
     library.write("lib.cuh", LIBRARY + checked)
-    third_compile(library, CASES["literal"].source, PTX)
+    after_a_rehearsal(library, CASES["literal"].source(1), CASES["literal"].source(2), PTX)
     for body, status in (
         ("int unused;\nlib::store<1234>(out);", 0),
         ("int unused; lib::store<1234>(out);", 0),
@@ -104,10 +119,11 @@ def test_errors_and_warnings_are_nvccs(library):
 @pytest.mark.full
 @pytest.mark.parametrize("generate", [workloads.tilegen, workloads.hand_written])
 def test_a_cute_gemm(any_lab, generate):
-    for variant in range(3):
+    for variant in range(2):
         source = any_lab.write(f"k{variant}.cu", generate(variant))
         arguments = " ".join(workloads.shared_library(source, workloads.TILEGEN_INCLUDES, arch=90))
         run = any_lab.cukiln(arguments)
-    assert "snapshot" in run.log["reused"]
+        any_lab.finish_idle_work()
+    assert "template" in run.log["reused"], run.notes
     source.write_text(generate(3))
     any_lab.same_bytes(arguments)

@@ -103,6 +103,7 @@ int mode_argument(int flags, va_list arguments) {
 FILE* open_stream(const char* path, const char* mode) {
   path = without_neutral_folder(path);
   if (is_snapshot() && std::strcmp(path, neutral_input) == 0) return open_snapshot_input();
+  if (is_snapshot() && std::strcmp(basename(path), gate_definition) == 0) return open_gate();
   if (FILE* paced = has_name_of(paced_variable, path) ? open_paced_input(path) : nullptr)
     return paced;
   const bool writes = *mode != 'r' || std::strchr(mode, '+') != nullptr;

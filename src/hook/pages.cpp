@@ -112,6 +112,13 @@ void release_empty_pages() {
       [](Range run) { madvise(as_pointer(run.begin), run.end - run.begin, MADV_DONTNEED); });
 }
 
+std::uint64_t count_shared_memory() {
+  std::uint64_t bytes = 0;
+  for_each_run([](std::uintptr_t, std::uint64_t entry) { return (entry & page_exclusive) == 0; },
+               [&](Range run) { bytes += run.end - run.begin; });
+  return bytes;
+}
+
 void prepare_page_list() {
   void* memory =
       mmap(nullptr, sizeof(PageList), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

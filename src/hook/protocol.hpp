@@ -103,11 +103,18 @@ constexpr const char* pause_file = "/cukiln_neutral_pause";
 constexpr const char* tail_room = "#error cukiln_neutral_room";
 
 // A standby is a child that is forked, and has copied its pages, before the next request comes.
-enum class Request : char { compile, describe, stand_by };
+// A branch is a child that reads a longer prefix, and becomes a snapshot of its own. One that
+// rehearses goes on to instantiate, and becomes a snapshot when it asks for gate_definition.
+enum class Request : char { compile, describe, stand_by, branch, rehearse };
+
+// With --implicit_include, the front end opens the second when it needs a template that the first
+// only declares. It then reads that at file scope, and goes on instantiating.
+constexpr const char* gate_declaration = "cukiln_neutral_gate.h";
+constexpr const char* gate_definition = "cukiln_neutral_gate.c";
 
 // Sent with a request to compile: the folder to work in, output, error, the record, and a file that
 // has the source's name, a zero and the tail. The snapshot adds the connection when it hands a
-// request to its standby.
+// request to its standby. For a branch, the last two are its whole prefix and its listener.
 using CompileDescriptors = std::array<int, 6>;
 constexpr CompileDescriptors no_descriptors{-1, -1, -1, -1, -1, -1};
 
@@ -140,6 +147,7 @@ struct DescribeReply {
   std::int64_t idle_nanoseconds = 0;
   std::int64_t compiles = 0;
   std::int64_t standby_process = 0;
+  std::uint64_t shared_memory = 0;  // With the snapshot that it is a branch of, while that runs.
 };
 
 }  // namespace cukiln::hook

@@ -41,6 +41,8 @@ void begin_snapshot();
 // A stream of the prefix and then the tail. The first one opened stops between the two, serves
 // requests, and goes on only in their children.
 FILE* open_snapshot_input();
+// The same stop after a rehearsal, and then a stream of the tail alone.
+FILE* open_gate();
 // The same stop for the preprocessor, when it looks for pause_file.
 void pause_preprocessor();
 

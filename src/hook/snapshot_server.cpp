@@ -18,6 +18,7 @@
 #include <string_view>
 #include <utility>
 
+#include "hook/idle_time.hpp"
 #include "hook/pages.hpp"
 #include "hook/runtime.hpp"
 
@@ -34,8 +35,10 @@ std::string_view room;             // What a child writes over...
 Places rooms{};                    // ...at each of these.
 std::uint64_t prefix_record_size = 0;
 bool input_opened = false;
+bool awaits_gate = false;
 int client = -1;
 pid_t standby_process = 0;
+pid_t trunk = 0;               // Of a branch.
 int standby = -1;              // The snapshot's end of a socket to its standby.
 std::int64_t idle_limit = -1;  // In seconds.
 
@@ -90,6 +93,41 @@ void fill_rooms(std::string_view text, char padding) {
   if (!filled) _exit(1);
 }
 
+void move_to_client(const CompileDescriptors& descriptors) {
+  const auto [folder, out, err, events, source, socket] = descriptors;
+  if (fchdir(folder) != 0 || !hand_over(STDOUT_FILENO, out) || !hand_over(STDERR_FILENO, err) ||
+      !hand_over(record_descriptor, events))
+    _exit(1);
+  if (early_module_id.empty()) return;
+  const int file = open_directly(neutral_module_id, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  if (!write_fully(file, early_module_id.data(), early_module_id.size())) _exit(1);
+  close(file);
+}
+
+ucred peer_of(int connection) {
+  ucred peer{.pid = 0, .uid = ~0U, .gid = ~0U};
+  socklen_t size = sizeof peer;
+  getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer;
+}
+
+void become_branch(Request request, const CompileDescriptors& descriptors, int connection) {
+  const auto [folder, out, err, events, source, listener] = descriptors;
+  move_to_client(descriptors);
+  prefix = map_file(source);
+  // Listening again makes this process the one that clients see as their peer.
+  if (dup2(listener, listener_descriptor) < 0 || listen(listener_descriptor, SOMAXCONN) != 0)
+    _exit(1);
+  standby = -1;
+  standby_process = 0;
+  trunk = getppid();
+  awaits_gate = request == Request::rehearse;
+  const bool is_idle_work = is_idle_process(peer_of(connection).pid);
+  close(connection);
+  for (const int descriptor : descriptors) close(descriptor);
+  if (is_idle_work) begin_idle_time();
+}
+
 void become_compile(const CompileDescriptors& descriptors) {
   const auto [folder, out, err, events, source, connection] = descriptors;
   client = connection;
@@ -102,15 +140,9 @@ void become_compile(const CompileDescriptors& descriptors) {
   fcntl(client, F_SETOWN, getpid());
   fcntl(client, F_SETFL, O_ASYNC);
   pollfd hung_up{client, POLLIN, 0};
-  if (poll(&hung_up, 1, 0) != 0 || fchdir(folder) != 0 || !hand_over(STDOUT_FILENO, out) ||
-      !hand_over(STDERR_FILENO, err) || !hand_over(record_descriptor, events)) {
-    _exit(1);
-  }
-  if (!early_module_id.empty()) {
-    const int file = open_directly(neutral_module_id, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    if (!write_fully(file, early_module_id.data(), early_module_id.size())) _exit(1);
-    close(file);
-  }
+  if (poll(&hung_up, 1, 0) != 0) _exit(1);
+  if (is_idle_process(peer_of(client).pid)) become_idle();
+  move_to_client(descriptors);
   const std::string_view name_and_tail = map_file(source);
   if (name_and_tail.empty()) _exit(1);
   const std::string_view name = name_and_tail.data();
@@ -122,13 +154,6 @@ void become_compile(const CompileDescriptors& descriptors) {
   }
   prctl(PR_SET_NAME, "cukiln-compile");
   on_exit(reply_and_exit, nullptr);
-}
-
-bool is_same_user(int connection) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-         peer.uid == geteuid();
 }
 
 bool receive(int connection, Request& request, CompileDescriptors& descriptors) {
@@ -190,8 +215,9 @@ bool start_compile(const CompileDescriptors& descriptors) {
   return false;
 }
 
-// Returns only in a child.
-void serve() {
+// Returns only in a child: true in one that has its tail, and false in a branch.
+bool serve() {
+  end_idle_time();
   std::fflush(nullptr);
   prefix_record_size = lseek(record_descriptor, 0, SEEK_END);
   if (input_opened) early_module_id = map_file(neutral_module_id);
@@ -201,6 +227,7 @@ void serve() {
   signal(SIGCHLD, SIG_IGN);
   release_empty_pages();
   prepare_page_list();
+  const std::uint64_t shared_memory = trunk != 0 ? count_shared_memory() : 0;
   syscall(SYS_chdir, "/");  // Others take this for the sign that it is ready.
 
   std::int64_t last_used = read_clock(CLOCK_BOOTTIME);
@@ -216,18 +243,25 @@ void serve() {
     if (connection < 0) continue;
     Request request{};
     CompileDescriptors descriptors = no_descriptors;
-    const bool received = is_same_user(connection) && receive(connection, request, descriptors);
+    const bool received =
+        peer_of(connection).uid == geteuid() && receive(connection, request, descriptors);
+    const bool branches = request == Request::branch || request == Request::rehearse;
+    if (received && branches && fork_child() == 0) {
+      become_branch(request, descriptors, connection);
+      return false;
+    }
     close(std::exchange(descriptors.back(), connection));
     if (received && request == Request::describe) {
-      const DescribeReply reply{idle, compiles, standby_process};
+      const DescribeReply reply{idle, compiles, standby_process,
+                                getppid() == trunk ? shared_memory : 0};
       send(connection, &reply, sizeof reply, MSG_NOSIGNAL);
     } else if (received && request == Request::compile) {
-      if (start_compile(descriptors)) return;
+      if (start_compile(descriptors)) return true;
       last_used += idle;
       ++compiles;
     }
     for (const int descriptor : descriptors) close(descriptor);
-    if (received && request == Request::stand_by && fork_standby()) return;
+    if (received && request == Request::stand_by && fork_standby()) return true;
   }
 }
 
@@ -241,13 +275,11 @@ ssize_t read_input(void* cookie, char* buffer, std::size_t size) {
     rooms = find_in_memory(room);
     std::replace(rooms.begin(), rooms.end(), name.data(), static_cast<char*>(nullptr));
   }
-  if (input.pauses && input.offset >= prefix.size()) {
-    input.pauses = false;
-    serve();
-  }
-  const std::string_view part = input.offset < prefix.size() ? prefix : tail;
-  const std::size_t start =
-      input.offset < prefix.size() ? input.offset : input.offset - prefix.size();
+  while (input.pauses && input.offset >= prefix.size()) input.pauses = !awaits_gate && !serve();
+  const bool is_in_prefix = input.offset < prefix.size();
+  if (!is_in_prefix && awaits_gate) return 0;
+  const std::string_view part = is_in_prefix ? prefix : tail;
+  const std::size_t start = is_in_prefix ? input.offset : input.offset - prefix.size();
   if (start >= part.size()) return 0;
   // The first read ends early, so that there is a second before the prefix ends.
   size = std::min({size, part.size() - start, input.offset == 0 ? prefix.size() - 1 : size});
@@ -315,6 +347,12 @@ void pause_preprocessor() {
     names += size + std::strspn(names + size, " ");
   }
   serve();
+}
+
+FILE* open_gate() {
+  // It opens the file again to quote a line.
+  if (tail.empty() && !serve()) _exit(1);
+  return fmemopen(const_cast<char*>(tail.data()), tail.size(), "r");
 }
 
 FILE* open_snapshot_input() {

@@ -1,6 +1,6 @@
 #include "prefix/anonymous_names.hpp"
 
-#include "formats/token_range.hpp"
+#include "prefix/declarations.hpp"
 
 namespace cukiln {
 namespace {
@@ -40,12 +40,8 @@ bool may_be_an_argument(Tokens tokens, std::size_t at) {
 
 class NameScan {
  public:
-  NameScan(std::string_view text, AnonymousNames& names) : names_(names) {
-    CppLexer lexer(text);
-    for (Token token = lexer.next(); token.kind != TokenKind::end; token = lexer.next()) {
-      if (token.kind != TokenKind::directive) tokens_.push_back(token);
-    }
-  }
+  NameScan(std::string_view text, AnonymousNames& names)
+      : names_(names), tokens_(code_tokens(text)) {}
 
   void run() {
     for (std::size_t at = 0; at < tokens_.size(); ++at) {

@@ -26,6 +26,8 @@ Result<Prefix> Prefix::read(std::string_view text) {
     if (!in_main_file) {
       // What follows a #line directive in the main file is the main file's too.
       if (is_code && marks_depth && lines.depth() == 0) break;
+      if (lines.marker() && lines.marker()->returns() && !prefix.cuts_.empty())
+        prefix.cuts_.emplace_back(head.size(), lines.offset());
       head.append(lines.text()).push_back('\n');
     } else if (lines.marker() && (!was_in_main_file || lines.marker()->returns())) {
       if (!marks_depth || lines.marker()->returns() || prefix.cuts_.empty())

@@ -22,7 +22,7 @@ class Prefix {
   static Result<Prefix> read(std::string_view text);
 
   [[nodiscard]] std::string_view main_file() const { return main_file_; }
-  // One after each header that precedes the main file's first code.
+  // One after each header, at any depth, that precedes the main file's first code.
   [[nodiscard]] std::size_t cuts() const { return cuts_.size(); }
   [[nodiscard]] Cut cut(std::size_t index) const {
     return {std::string_view(head_).substr(0, cuts_.at(index).first),

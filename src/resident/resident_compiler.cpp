@@ -9,14 +9,20 @@
 namespace cukiln {
 namespace {
 
-Result<hook::CompileReply> request_compile(const Descriptor& connection,
+constexpr int patience_milliseconds = 500;
+// A warm snapshot is not worth one that the same compile needs.
+constexpr double seconds_in_use = 120;
+
+Result<hook::CompileReply> request_compile(const ResidentCompiler& compiler,
+                                           const Descriptor& connection,
                                            const hook::CompileDescriptors& descriptors,
                                            const Cancellation& cancellation) {
   if (!hook::send_request(connection.get(), hook::Request::compile, descriptors))
     return fail_system("reach", "a snapshot");
   std::array<pollfd, 2> watched{
       {{connection.get(), POLLIN, 0}, {cancellation.descriptor(), POLLIN, 0}}};
-  while (poll(watched.data(), watched.size(), 500) <= 0) {
+  for (int waits = 1; poll(watched.data(), watched.size(), patience_milliseconds) <= 0; ++waits) {
+    if (compiler.while_waiting) compiler.while_waiting(waits * patience_milliseconds / 1e3);
     if (is_suspended(peer_process(connection))) return fail("the snapshot is suspended");
   }
   if (cancellation.requested()) {
@@ -44,14 +50,16 @@ Command resident_command(const ResidentCompiler& compiler) {
 
 // Returns a connection. Others can connect from the moment of the bind, and wait in the backlog.
 Result<Descriptor> start(const ResidentCompiler& compiler, const std::string& address,
-                         const Cancellation& cancellation) {
+                         const Descriptor& place, const Cancellation& cancellation) {
+  if (!compiler.may_start) return decline(because::new_headers);
   const Store store = compiler.settings.store();
   // In a parallel build, most prefixes belong to one file.
   if (store.has_other_compiles() && !compiler.is_needed && !store.seen_before(compiler.key))
     return decline(because::new_headers);
   Descriptor lock = TRY(store.lock(KeyBuilder("start a snapshot").key(), cancellation));
   if (auto connection = connect_to(address)) return connection;
-  if (!make_room(store, compiler.expected_memory, compiler.settings.snapshot_memory_limit()))
+  if (!make_room(store, compiler.expected_memory, compiler.settings.snapshot_memory_limit(),
+                 compiler.rehearses ? seconds_in_use : 0))
     return decline(because::memory, "it would not fit in CUKILN_SNAPSHOT_MEMORY");
   const Descriptor listener = TRY(listen_at(address));
   lock.close();
@@ -61,6 +69,13 @@ Result<Descriptor> start(const ResidentCompiler& compiler, const std::string& ad
   const Descriptor prefix = TRY(make_memory_file(compiler.prefix));
   const Descriptor record = TRY(make_memory_file());
   fcntl(record.get(), F_SETFL, O_APPEND);
+  const auto parent = compiler.parent.empty() ? fail("") : connect_to(compiler.parent);
+  if (parent &&
+      hook::send_request(
+          parent->get(), compiler.rehearses ? hook::Request::rehearse : hook::Request::branch,
+          {place.get(), out.get(), err.get(), record.get(), prefix.get(), listener.get()}))
+    return connect_to(address);
+  if (compiler.rehearses) return fail("the snapshot to start from has ended");
   const pid_t starter = TRY(spawn(resident_command(compiler),
                                   {.descriptors = {{nothing.get(), STDIN_FILENO},
                                                    {out.get(), STDOUT_FILENO},
@@ -87,16 +102,16 @@ Result<TailRun> ResidentCompiler::run(std::string_view source_name, std::string_
   auto running = connect_to(name);
   TailRun run;
   run.was_running = running.has_value();
-  const Descriptor connection =
-      running ? std::move(*running) : TRY(start(*this, name, cancellation));
   const Descriptor place =
       TRY(open_file(command.folder.empty() ? "." : command.folder, O_PATH | O_DIRECTORY));
+  const Descriptor connection =
+      running ? std::move(*running) : TRY(start(*this, name, place, cancellation));
   const Descriptor out = TRY(make_memory_file());
   const Descriptor err = TRY(make_memory_file());
   const Descriptor record = TRY(make_memory_file());
   const Descriptor source = TRY(make_memory_file(fmt::format("{}{}{}", source_name, '\0', tail)));
   const auto reply = TRY(request_compile(
-      connection, {place.get(), out.get(), err.get(), record.get(), source.get(), -1},
+      *this, connection, {place.get(), out.get(), err.get(), record.get(), source.get(), -1},
       cancellation));
   // Now that its true size is known.
   if (!run.was_running) make_room(settings.store(), 0, settings.snapshot_memory_limit());

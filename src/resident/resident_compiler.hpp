@@ -2,6 +2,8 @@
 // src/hook/snapshot_server.cpp is the other end.
 #pragma once
 
+#include <functional>
+
 #include "base/process.hpp"
 #include "settings/settings.hpp"
 
@@ -22,6 +24,10 @@ struct ResidentCompiler {
   std::string_view prefix;
   std::uint64_t expected_memory = 0;
   bool is_needed = false;  // Even if its prefix may never come again.
+  std::string parent{};    // The address of one that has read a first part of the prefix.
+  bool rehearses = false;  // See hook::Request. It needs a parent.
+  bool may_start = true;
+  std::function<void(double seconds)> while_waiting{};
 
   // Compiles the tail in a child that works in the command's folder. Starts the snapshot if need
   // be.

@@ -89,6 +89,7 @@ std::optional<Resident> describe(const std::string& address) {
       read(connection->get(), &reply, sizeof reply) == sizeof reply) {
     resident.idle_seconds = static_cast<double>(reply.idle_nanoseconds) / 1e9;
     resident.compiles = reply.compiles;
+    resident.memory -= std::min(resident.memory, reply.shared_memory);
     resident.memory += private_memory(reply.standby_process);
   } else {
     resident.memory = std::max(resident.memory, expected_memory_of(address));
@@ -129,6 +130,15 @@ Result<Descriptor> connect_to(const std::string& address) {
   return connection;
 }
 
+std::map<std::string, std::string> resident_addresses(const Store& store) {
+  std::map<std::string, std::string> addresses;
+  for (const std::string& address : list_addresses(store)) {
+    const Words parts = split(address, '-');
+    addresses[parts[parts.size() - 2]] = address;
+  }
+  return addresses;
+}
+
 std::vector<Resident> list_residents(const Store& store) {
   std::vector<Resident> residents;
   for (const std::string& address : list_addresses(store)) {
@@ -159,7 +169,8 @@ void ask_for_standby(const Store& store, const std::string& address, std::uint64
     send(connection->get(), &request, sizeof request, MSG_NOSIGNAL);
 }
 
-bool make_room(const Store& store, std::uint64_t wanted, std::uint64_t limit) {
+bool make_room(const Store& store, std::uint64_t wanted, std::uint64_t limit,
+               double least_idle_seconds) {
   std::vector<Resident> residents = list_residents(store);
   std::uint64_t total = wanted;
   std::uint64_t starting = wanted;
@@ -172,7 +183,7 @@ bool make_room(const Store& store, std::uint64_t wanted, std::uint64_t limit) {
     return left.idle_seconds > right.idle_seconds;
   });
   for (const Resident& resident : residents) {
-    if (total <= limit || !resident.idle_seconds) break;
+    if (total <= limit || resident.idle_seconds < least_idle_seconds) break;
     stop_resident(resident.address);
     total -= resident.memory;
   }

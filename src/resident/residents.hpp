@@ -2,6 +2,7 @@
 // file behind, and whose name says which user, store and snapshot it is.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,6 +38,8 @@ Result<Descriptor> connect_to(const std::string& address);
 
 pid_t peer_process(const Descriptor& connection);
 
+// The addresses of those that run or are starting, by the hexadecimal form of their keys.
+std::map<std::string, std::string> resident_addresses(const Store& store);
 std::vector<Resident> list_residents(const Store& store);
 // Compiles that it has already forked go on to their end.
 void stop_resident(const std::string& address);
@@ -45,6 +48,7 @@ void stop_resident(const std::string& address);
 void ask_for_standby(const Store& store, const std::string& address, std::uint64_t limit);
 
 // Stops the longest idle until `wanted` more bytes fit within `limit`. False if they cannot.
-bool make_room(const Store& store, std::uint64_t wanted, std::uint64_t limit);
+bool make_room(const Store& store, std::uint64_t wanted, std::uint64_t limit,
+               double least_idle_seconds = 0);
 
 }  // namespace cukiln

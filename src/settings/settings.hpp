@@ -30,6 +30,7 @@ struct Settings {
   unsigned jobs = 0;
   std::optional<std::uint64_t> snapshot_memory;
   std::uint32_t snapshot_idle_seconds = 0;
+  double template_seconds = 0;
   RemoteSettings remote;
   DebugOptions debug;
 

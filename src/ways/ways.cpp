@@ -51,7 +51,7 @@ Result<Messages> run_stage(const StageJob& job) {
 }
 
 std::span<const Way* const> ways_with_idle_work() {
-  static constexpr std::array ways{&host_header_way, &source_header_way};
+  static constexpr std::array ways{&host_header_way, &source_header_way, &front_end_snapshot_way};
   return ways;
 }
 

@@ -16,12 +16,14 @@
 #include "kernels/ir_part.hpp"
 #include "kernels/ptx_join.hpp"
 #include "kernels/units.hpp"
+#include "formats/ptx_layout.hpp"
 #include "plan/plan.hpp"
 #include "prefix/anonymous_names.hpp"
 #include "prefix/leading_includes.hpp"
 #include "prefix/positions.hpp"
 #include "prefix/pragma_state.hpp"
 #include "prefix/prefix.hpp"
+#include "prefix/rehearsal.hpp"
 #include "profile/logs/readers.hpp"
 #include "profile/nvcc/origins.hpp"
 #include "profile/nvcc/source_clock.hpp"
@@ -48,6 +50,16 @@
 
 namespace cukiln {
 namespace {
+
+void rehearse(std::string_view text) {
+  const LibraryNames library = LibraryNames::read(text).value_or(LibraryNames{});
+  const auto tokens = code_tokens(text);
+  if (const auto declarations = read_declarations(tokens)) {
+    check_harmless(library, text, *declarations);
+    check_can_rehearse(*declarations);
+    write_rehearsal(library, text, *declarations);
+  }
+}
 
 void read_own_source(std::string_view text) {
   TextTable texts;
@@ -162,6 +174,7 @@ void parse(char choice, std::string_view text) {
     case 's':
       LeadingIncludes::read(text);
       AnonymousNames().scan(text);
+      rehearse(text);
       return;
     case 'i':
       Prefix::read(text);
@@ -172,6 +185,7 @@ void parse(char choice, std::string_view text) {
       if (auto plan = parse_plan(text)) confine_to("/t", *plan);
       return;
     case 'x':
+      PtxLayout::read(text);
       change_debug_strings(
           text, "a", [](std::string_view name) { return replace_module_id(name, "a", "bc"); });
       compare_outputs(text, text.substr(0, text.size() / 2));

@@ -5,6 +5,7 @@
 #include "kernels/left_out.hpp"
 #include "ways/kernels/unit_compiler.hpp"
 #include "ways/snapshot/neutral_names.hpp"
+#include "ways/snapshot/warm.hpp"
 
 namespace cukiln {
 namespace {
@@ -44,6 +45,11 @@ Result<Products> compile_by_kernel(const StageJob& job) {
   std::string ptx = TRY(compile_units(job, {stage.command.begin(), stage.command.end() - 3}, module,
                                       id, units, products.dependencies));
 
+  // Without its input, the next way declines at once.
+  TRY(check_order(job, front_end_of(job), ptx).or_else([&](const Error&) {
+    remove_tree(stage.inputs.front());
+  }));
+
   Words left_out;
   for (const std::uint32_t kernel : units.left_out)
     left_out.push_back(
@@ -60,17 +66,22 @@ Result<Products> compile_by_kernel(const StageJob& job) {
 
 Result<Products> compile_whole_module(const StageJob& job) {
   const Stage& stage = job.stage;
+  if (!path_exists(stage.inputs.front())) return decline(because::not_applicable);
   const std::string id = TRY(bitcode_module_id(job));
   auto run = job.tools.run(stage.command, stage.outputs);
   if (!run && !run.error().is_rejection()) return tl::unexpected(run.error());
   if (!run) TRY(take_back_status(run.error()));
   Messages& messages = run ? run->finished.messages : run.error().diagnostics;
+  if (!messages.empty() && is_from_warm_snapshot(front_end_of(job)))
+    return decline(because::messages, "their order might not be nvcc's");
   for (std::string* text : {&messages.out, &messages.err})
     *text = TRY(replace_module_id(*text, id, TRY(read_file(front_end_of(job).module_id_file()))));
   TRY(rename_messages(front_end_of(job), job.tools.user_environment(), messages));
   Products products = TRY(std::move(run)).products();
   const std::string& path = stage.outputs.front();
-  TRY(write_file(path, TRY(with_real_names(job, TRY(read_file(path)), id))));
+  const std::string ptx = TRY(read_file(path));
+  TRY(check_order(job, front_end_of(job), ptx));
+  TRY(write_file(path, TRY(with_real_names(job, ptx, id))));
   return products;
 }
 

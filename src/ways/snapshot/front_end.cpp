@@ -1,20 +1,35 @@
 #include "ways/snapshot/front_end.hpp"
 
 #include "formats/module_id.hpp"
+#include "ways/snapshot/cuts.hpp"
 #include "ways/snapshot/neutral_names.hpp"
 #include "ways/snapshot/self_test.hpp"
+#include "ways/snapshot/warm.hpp"
 
 namespace cukiln {
 namespace {
 
+Result<Products> run_cold(const StageJob& job, const Snapshot& snapshot, const Prefix& source,
+                          const std::vector<Digest>& keys, WarmSnapshots& warm) {
+  const CutChoice choice = choose_cut(job.store, snapshot.root(), source, keys);
+  const auto [head, tail] = source.cut(choice.cut);
+  ResidentCompiler resident = snapshot.resident(job, keys[choice.cut], head);
+  resident.parent = choice.parent;
+  resident.is_needed = choice.has_come_before;
+  resident.while_waiting = [&](double seconds) { warm.while_cold(choice.cut, seconds); };
+  Products products = TRY(snapshot.run(job, resident, source.main_file(), tail));
+  warm.after_cold(choice.cut, products);
+  return products;
+}
+
 // The first time that a store meets a front end, the self-test runs beside the compile.
-Result<Products> run_tested(const StageJob& job, const Snapshot& snapshot, const Prefix& source) {
+Result<Products> run_tested(const StageJob& job, const Snapshot& snapshot,
+                            const std::function<Result<Products>()>& run) {
   const SelfTest test(job, snapshot);
-  if (const auto verdict = test.find_verdict())
-    return verdict->and_then([&] { return snapshot.run(job, source); });
+  if (const auto verdict = test.find_verdict()) return verdict->and_then(run);
   Result<Products> products;
   const auto compile = [&]() -> Result<> {
-    products = snapshot.run(job, source);
+    products = run();
     return {};
   };
   TRY(job.control.run_tasks({{compile}, {[&] { return test.run(); }}}));
@@ -37,7 +52,16 @@ Result<Products> run_in_snapshot(const StageJob& job) {
                          .key();
   Descriptor lock = TRY(job.store.lock(key, job.tools.cancellation()));
   auto products = job.cache.find(key);
-  if (!products) products = run_tested(job, snapshot, source);
+  if (!products) {
+    const std::vector<Digest> keys = cut_keys(snapshot.root(), source);
+    WarmSnapshots warm(job, snapshot, source, keys);
+    products = warm.run();
+    if (!products) {
+      job.findings.note("no warm snapshot", products.error());
+      products =
+          run_tested(job, snapshot, [&] { return run_cold(job, snapshot, source, keys, warm); });
+    }
+  }
   if (!products) {
     if (products.error().is_rejection())
       TRY(rename_messages(stage, job.tools.user_environment(), products.error().diagnostics));
@@ -46,16 +70,18 @@ Result<Products> run_in_snapshot(const StageJob& job) {
   if (stage.module_id_end.empty() &&
       holds_process_id(products->content_of(hook::neutral_module_id)))
     products->dependencies.mark_unrepeatable(std::string(unrepeatable_module_id));
+  // Only the back end can tell whether a warm snapshot's result is nvcc's.
+  const bool is_new = !products->from_store && !is_from_warm_snapshot(job.stage);
   if (products->from_store) job.findings.reused("stage");
   if (stage.module_id_stage) {
     // Another compile may hold the lock of the stage that this one waits for.
-    if (!products->from_store) job.cache.save(key, *products);
+    if (is_new) job.cache.save(key, *products);
     lock.close();
     TRY(job.control.finish_after(*stage.module_id_stage));
   }
   const Messages real_messages =
       TRY(write_with_real_names(stage, job.tools.user_environment(), *products));
-  if (!products->from_store && !stage.module_id_stage) {
+  if (is_new && !stage.module_id_stage) {
     job.control.pass_early();
     job.cache.save(key, *products);
   }
@@ -65,6 +91,6 @@ Result<Products> run_in_snapshot(const StageJob& job) {
 
 }  // namespace
 
-const Way front_end_snapshot_way{"snapshot", run_in_snapshot};
+const Way front_end_snapshot_way{"snapshot", run_in_snapshot, make_warm_snapshot};
 
 }  // namespace cukiln

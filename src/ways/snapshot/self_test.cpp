@@ -1,6 +1,7 @@
 #include "ways/snapshot/self_test.hpp"
 
 #include "kernels/cicc_halves.hpp"
+#include "resident/residents.hpp"
 #include "ways/snapshot/neutral_names.hpp"
 #include "ways/tool_test.hpp"
 
@@ -68,8 +69,11 @@ Result<Products> run_probe(const StageJob& job) {
 
   const Snapshot snapshot = TRY(Snapshot::describe(means, TRY(neutral_command(stage, scratch))));
   const Prefix source = TRY(Prefix::read(probe_source));
-  auto products = snapshot.run(means, source, true);
-  snapshot.stop(means, source);
+  const auto [head, tail] = source.last_cut();
+  ResidentCompiler resident = snapshot.resident(means, snapshot.key(source), head);
+  resident.is_needed = true;
+  auto products = snapshot.run(means, resident, source.main_file(), tail);
+  stop_resident(resident.address());
   if (!products) return products;
   const Messages messages =
       TRY(write_with_real_names(stage, job.tools.user_environment(), *products));

@@ -66,6 +66,8 @@ Result<Snapshot> Snapshot::describe(const Means& means, Words command) {
   tool.add(TRY(program_identity(means, command.front())));
   command.front() = absolute_path(means.tools.environment().find_program(command.front()));
   tool.add(command.front());
+  // It finds no file but the gate of a warm snapshot, which is a branch of this one.
+  if (has_word(command, front_half_flag)) command.push_back("--implicit_include");
   Snapshot snapshot;
   snapshot.tool_ = tool.add(means.settings.to_terminal ? "terminal" : "").key();
   snapshot.command_ = std::move(command);
@@ -83,41 +85,42 @@ Digest Snapshot::key(const Prefix& source) const {
       .key();
 }
 
-ResidentCompiler Snapshot::compiler(const Means& means, const Prefix& source) const {
-  const std::string_view head = source.last_cut().head;
+Digest Snapshot::root() const { return KeyBuilder("snapshot").add(tool_).add(command_).key(); }
+
+ResidentCompiler Snapshot::resident(const Means& means, const Digest& key,
+                                    std::string_view prefix) const {
   return {means.settings,
-          KeyBuilder("snapshot").add(tool_).add(command_).add(head).key(),
+          key,
           {command_, snapshot_environment(means.tools.environment())},
           std::string(base_name(command_.front())),
-          head,
-          head.size() * memory_per_prefix_byte +
+          prefix,
+          prefix.size() * memory_per_prefix_byte +
               (makes_device_code() ? device_front_end_memory : host_front_end_memory)};
 }
 
-void Snapshot::stop(const Means& means, const Prefix& source) const {
-  stop_resident(compiler(means, source).address());
-}
-
-Result<Products> Snapshot::run(const Means& means, const Prefix& source, bool is_needed) const {
-  if (source.main_file().size() > hook::main_file_room_size || contains(source.main_file(), "\\"))
+Result<Products> Snapshot::run(const Means& means, ResidentCompiler resident,
+                               std::string_view main_file, std::string_view tail) const {
+  if (main_file.size() > hook::main_file_room_size || contains(main_file, "\\"))
     return decline(because::source, "the source's name is very long, or has a backslash");
-  ResidentCompiler resident = compiler(means, source);
-  resident.is_needed = is_needed;
   const std::string& folder = resident.command.folder = TRY(means.tools.scratch().make_subfolder());
   // The front end looks at the file before it opens it.
   TRY(write_file(fmt::format("{}/{}", folder, hook::neutral_input), "\n"));
+  if (resident.rehearses) {
+    TRY(write_file(fmt::format("{}/{}", folder, hook::gate_declaration), gate_declaration_text));
+    TRY(write_file(fmt::format("{}/{}", folder, hook::gate_definition), "\n"));
+  }
   const bool makes_id = has_word(command_, "--gen_module_id_file");
   if (!makes_id)
     TRY(write_file(fmt::format("{}/{}", folder, hook::neutral_module_id), neutral_module_id()));
 
-  TailRun run =
-      TRY(resident.run(source.main_file(), source.last_cut().tail, means.tools.cancellation()));
+  TailRun run = TRY(resident.run(main_file, tail, means.tools.cancellation()));
   Recording recording =
       read_record(run.prefix_record + run.tail_record,
                   {means.tools.user_environment(), means.tools.scratch().path(), true});
   TRY(check_still_current(recording, resident.command.environment)
           .and_then([&] { return check_no_side_file(recording); })
           .or_else([&](const Error&) { stop_resident(resident.address()); }));
+  run.was_running |= !resident.parent.empty();
   note_snapshot_use(means.findings, run);
   if (has_word(command_, front_half_flag))
     TRY(take_front_status(run.finished, fmt::format("{}/{}", folder, neutral_output)));

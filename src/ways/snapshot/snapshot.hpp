@@ -7,24 +7,30 @@
 
 namespace cukiln {
 
+constexpr std::string_view gate_declaration_text = "template <int> void cukiln_neutral_gate();\n";
+
 class Snapshot {
  public:
   // Starts nothing. `command` has neutral names.
   static Result<Snapshot> describe(const Means& means, Words command);
 
-  // Compiles the tail in a child of the head's snapshot. The files have neutral names.
-  [[nodiscard]] Result<Products> run(const Means& means, const Prefix& source,
-                                     bool is_needed = false) const;
-  void stop(const Means& means, const Prefix& source) const;
+  // `key` stands for this and the prefix.
+  [[nodiscard]] ResidentCompiler resident(const Means& means, const Digest& key,
+                                          std::string_view prefix) const;
+  // Compiles the tail in a child. The files have neutral names.
+  [[nodiscard]] Result<Products> run(const Means& means, ResidentCompiler resident,
+                                     std::string_view main_file, std::string_view tail) const;
 
   [[nodiscard]] const Digest& tool() const { return tool_; }
+  // Of the tool and its command.
+  [[nodiscard]] Digest root() const;
   // Of the whole compile.
   [[nodiscard]] Digest key(const Prefix& source) const;
 
+  static auto fields(auto& self) { return std::tie(self.command_, self.tool_); }
+
  private:
-  Snapshot() = default;
   [[nodiscard]] bool makes_device_code() const { return has_word(command_, "-o"); }
-  [[nodiscard]] ResidentCompiler compiler(const Means& means, const Prefix& source) const;
 
   Words command_;
   Digest tool_;

@@ -1,0 +1,22 @@
+// The snapshots of one command form a tree. This finds a source's place in it.
+#pragma once
+
+#include "prefix/prefix.hpp"
+#include "store/store.hpp"
+
+namespace cukiln {
+
+struct CutChoice {
+  std::size_t cut = 0;
+  std::string parent{};  // The address of the longest shorter one that runs.
+  bool has_come_before = false;
+};
+
+// One for each of the source's cuts, which stands for `root` and all the text before that cut.
+std::vector<Digest> cut_keys(const Digest& root, const Prefix& source);
+
+// The last cut, unless earlier sources show where this one is likely to change.
+CutChoice choose_cut(const Store& store, const Digest& root, const Prefix& source,
+                     const std::vector<Digest>& keys);
+
+}  // namespace cukiln

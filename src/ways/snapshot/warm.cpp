@@ -1,0 +1,168 @@
+#include "ways/snapshot/warm.hpp"
+
+#include "base/wire.hpp"
+#include "formats/ptx_layout.hpp"
+#include "prefix/rehearsal.hpp"
+#include "resident/residents.hpp"
+#include "ways/snapshot/front_end.hpp"
+
+namespace cukiln {
+namespace {
+
+constexpr std::uint32_t most_vain_rehearsals = 2;
+// Of the time that it takes cold.
+constexpr double share_that_pays = 0.7;
+// A cold run's wall time has its snapshot's start in it, and so says less than its own time.
+constexpr double patience_with_cold = 3;
+
+constexpr const char* uncertain_order =
+    "the order of the code's variables or functions might not be nvcc's";
+
+// Beside the bitcode, for the back end.
+struct Origin {
+  Digest root;
+  WarmRecord record;
+  static auto fields(auto& self) { return std::tie(self.root, self.record); }
+};
+
+std::string origin_file(const Stage& stage, bool is_warm) {
+  return stage.outputs.front() + (is_warm ? ".warm" : ".cold");
+}
+
+void give_up(const Means& means, const Digest& root, const Digest& cut, const std::string& why) {
+  change_warm_record(means, root, cut, [&](WarmRecord& record) {
+    stop_warm_snapshot(means.store, record);
+    record.vain_rehearsals = most_vain_rehearsals;
+    record.refusal = why;
+  });
+}
+
+}  // namespace
+
+WarmSnapshots::WarmSnapshots(const StageJob& job, const Snapshot& snapshot, const Prefix& source,
+                             const std::vector<Digest>& keys)
+    : job_(job), snapshot_(snapshot), source_(source), keys_(keys) {
+  for (const Stage& stage : job.plan.stages) {
+    if (stage.kind == StageKind::device_back_end && !job.settings.exact &&
+        stage.inputs.front() == job.stage.outputs.front())
+      back_end_ = &stage;
+  }
+}
+
+Result<Products> WarmSnapshots::run() {
+  Result<Products> products = decline(because::not_applicable);
+  if (back_end_ == nullptr) return products;
+  const auto records = read_warm_records(job_.store, snapshot_.root());
+  if (records.empty()) return products;
+  const auto running = resident_addresses(job_.store);
+  for (std::size_t cut = keys_.size(); cut-- > 0;) {
+    const auto record = std::find_if(records.begin(), records.end(),
+                                     [&](const WarmRecord& one) { return one.cut == keys_[cut]; });
+    if (record == records.end()) continue;
+    if (running.contains(record->resident.hex()) && !record->cold_had_messages) {
+      may_order_ = false;
+      if (record->cold_had_both_variables) return decline(because::source, "{}", uncertain_order);
+      return run_at(cut, *record);
+    }
+    if (!record->refusal.empty()) products = decline(because::source, "{}", record->refusal);
+  }
+  return products;
+}
+
+Result<Products> WarmSnapshots::run_at(std::size_t cut, WarmRecord record) {
+  const auto [head, tail] = source_.cut(cut);
+  const auto library =
+      wire::decode<LibraryNames>(job_.store.get(library_names_key(record.cut)).value_or(""));
+  if (!library) {
+    stop_warm_snapshot(job_.store, record);
+    return decline(because::evicted);
+  }
+  const std::vector<Token> tokens = code_tokens(tail);
+  TRY(check_harmless(*library, tail, TRY(read_declarations(tokens))));
+  ResidentCompiler resident = warm_resident(job_, snapshot_, record.resident, head);
+  resident.may_start = false;
+  auto products = snapshot_.run(job_, resident, source_.main_file(), after_gate(tail));
+  if (products ? !products->messages.empty() : products.error().is_rejection())
+    return decline(because::messages, "the front end has messages");
+  if (!products) return products;
+  TRY(write_file(origin_file(job_.stage, true), wire::encode(Origin{snapshot_.root(), record})));
+  job_.findings.reused("template");
+  if (record.cold_seconds < job_.settings.template_seconds + 1 ||
+      products->cpu_seconds < share_that_pays * record.cold_seconds) {
+    if (record.vain_rehearsals > 0)
+      change_warm_record(job_, snapshot_.root(), record.cut,
+                         [](WarmRecord& now) { now.vain_rehearsals = 0; });
+  } else if (record.vain_rehearsals < most_vain_rehearsals) {
+    may_order_ = true;
+    order(cut);
+  } else {
+    give_up(job_, snapshot_.root(), record.cut, "the code's instantiations are new each time");
+  }
+  return products;
+}
+
+void WarmSnapshots::while_cold(std::size_t cut, double seconds) {
+  if (seconds > patience_with_cold * job_.settings.template_seconds) order(cut);
+}
+
+void WarmSnapshots::after_cold(std::size_t cut, const Products& products) {
+  if (back_end_ == nullptr || (may_order_ && products.cpu_seconds < job_.settings.template_seconds))
+    return;
+  change_warm_record(job_, snapshot_.root(), keys_[cut], [&](WarmRecord& record) {
+    record.cold_seconds = products.cpu_seconds;
+    record.cold_had_messages = !products.messages.empty();
+  });
+  std::ignore = write_file(origin_file(job_.stage, false),
+                           wire::encode(Origin{snapshot_.root(), {keys_[cut]}}));
+  order(cut);
+}
+
+void WarmSnapshots::order(std::size_t cut) {
+  if (back_end_ == nullptr || !std::exchange(may_order_, false) || job_.store.has_other_compiles())
+    return;
+  for (const WarmRecord& record : read_warm_records(job_.store, snapshot_.root())) {
+    if (record.cut == keys_[cut] && (record.cold_had_messages || record.cold_had_both_variables ||
+                                     record.vain_rehearsals >= most_vain_rehearsals))
+      return;
+  }
+  const auto [head, tail] = source_.cut(cut);
+  const std::vector<Token> tokens = code_tokens(tail);
+  if (const auto can = read_declarations(tokens).and_then(check_can_rehearse); !can) {
+    job_.findings.note("no warm snapshot", can.error());
+    return;
+  }
+  const Words& back = back_end_->command;
+  order_idle_work(job_, front_end_snapshot_way, keys_[cut],
+                  wire::encode(WarmOrder{snapshot_,
+                                         keys_[cut],
+                                         std::string(head),
+                                         std::string(tail),
+                                         {back.begin(), back.end() - 3}}));
+}
+
+bool is_from_warm_snapshot(const Stage& stage) { return path_exists(origin_file(stage, true)); }
+
+Result<> check_order(const Means& means, const Stage& stage, std::string_view ptx) {
+  const bool is_warm = is_from_warm_snapshot(stage);
+  const auto noted = read_file(origin_file(stage, is_warm));
+  if (!noted && !is_warm) return {};
+  const auto [root, record] = wire::decode<Origin>(TRY(noted)).value();
+  const PtxLayout layout = PtxLayout::read(ptx);
+  if (!is_warm) {
+    change_warm_record(means, root, record.cut, [&](WarmRecord& now) {
+      now.cold_order = layout.order;
+      now.cold_had_both_variables =
+          layout.kernels_own_variables > 0 && layout.has_variables_of_functions;
+    });
+    return {};
+  }
+  const bool has_one_order =
+      !layout.has_functions &&
+      (layout.other_variables <= record.lasting_variables ||
+       layout.other_variables + layout.kernels_own_variables == record.lasting_variables + 1);
+  if (has_one_order || layout.order == record.cold_order) return {};
+  give_up(means, root, record.cut, uncertain_order);
+  return decline(because::source, "{}", uncertain_order);
+}
+
+}  // namespace cukiln

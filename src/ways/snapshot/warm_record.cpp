@@ -1,0 +1,54 @@
+#include "ways/snapshot/warm_record.hpp"
+
+#include "base/wire.hpp"
+#include "resident/residents.hpp"
+
+namespace cukiln {
+namespace {
+
+constexpr std::size_t most_records = 32;
+
+Digest records_key(const Digest& root) { return KeyBuilder("warm snapshots").add(root).key(); }
+
+}  // namespace
+
+std::vector<WarmRecord> read_warm_records(const Store& store, const Digest& root) {
+  using Records = std::vector<WarmRecord>;
+  return wire::decode<Records>(store.get(records_key(root)).value_or("")).value_or(Records{});
+}
+
+void change_warm_record(const Means& means, const Digest& root, const Digest& cut,
+                        const std::function<void(WarmRecord&)>& change) {
+  const auto lock = means.store.lock(records_key(root), means.tools.cancellation());
+  std::vector<WarmRecord> records{{cut}};
+  for (WarmRecord& record : read_warm_records(means.store, root)) {
+    if (record.cut == cut) {
+      records.front() = std::move(record);
+    } else if (records.size() < most_records) {
+      records.push_back(std::move(record));
+    }
+  }
+  change(records.front());
+  means.store.put(records_key(root), wire::encode(records));
+}
+
+void stop_warm_snapshot(const Store& store, const WarmRecord& record) {
+  const auto addresses = resident_addresses(store);
+  if (const auto found = addresses.find(record.resident.hex()); found != addresses.end())
+    stop_resident(found->second);
+}
+
+Digest library_names_key(const Digest& cut) { return KeyBuilder("library names").add(cut).key(); }
+
+ResidentCompiler warm_resident(const Means& means, const Snapshot& snapshot, const Digest& key,
+                               std::string_view head) {
+  ResidentCompiler resident = snapshot.resident(means, key, head);
+  resident.rehearses = true;
+  return resident;
+}
+
+std::string after_gate(std::string_view tail) {
+  return fmt::format("template <int> void cukiln_neutral_gate() {{}}\n{}", tail);
+}
+
+}  // namespace cukiln

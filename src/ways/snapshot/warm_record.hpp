@@ -1,0 +1,53 @@
+// What the store knows of warming the snapshot at one cut.
+#pragma once
+
+#include "prefix/library_names.hpp"
+#include "ways/snapshot/snapshot.hpp"
+
+namespace cukiln {
+
+struct WarmRecord {
+  Digest cut;
+  Digest resident{};                    // The key of the last that passed its test.
+  std::uint64_t lasting_variables = 0;  // Those that any PTX after this prefix has.
+  double cold_seconds = 0;
+  bool cold_had_messages = false;
+  Digest cold_order{};  // See PtxLayout.
+  // The kernels have variables of their own, which a rehearsal would put after the library's.
+  bool cold_had_both_variables = false;
+  std::uint32_t vain_rehearsals = 0;  // Since the last that saved time.
+  std::string refusal{};              // Why the last of those failed.
+
+  static auto fields(auto& self) {
+    return std::tie(self.cut, self.resident, self.lasting_variables, self.cold_seconds,
+                    self.cold_had_messages, self.cold_order, self.cold_had_both_variables,
+                    self.vain_rehearsals, self.refusal);
+  }
+};
+
+// The recent ones of a Snapshot::root.
+std::vector<WarmRecord> read_warm_records(const Store& store, const Digest& root);
+void change_warm_record(const Means& means, const Digest& root, const Digest& cut,
+                        const std::function<void(WarmRecord&)>& change);
+// Stops the record's snapshot, if it runs.
+void stop_warm_snapshot(const Store& store, const WarmRecord& record);
+
+Digest library_names_key(const Digest& cut);
+ResidentCompiler warm_resident(const Means& means, const Snapshot& snapshot, const Digest& key,
+                               std::string_view head);
+// What its child reads.
+std::string after_gate(std::string_view tail);
+
+struct WarmOrder {
+  Snapshot snapshot;
+  Digest cut;
+  std::string head;
+  std::string tail;
+  Words back_end;
+
+  static auto fields(auto& self) {
+    return std::tie(self.snapshot, self.cut, self.head, self.tail, self.back_end);
+  }
+};
+
+}  // namespace cukiln

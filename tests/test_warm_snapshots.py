@@ -1,0 +1,128 @@
+"""Snapshots at any header, and ones that have already instantiated."""
+
+import os
+
+import pytest
+
+LIBRARY = """\
+#pragma once
+#include <cassert>
+namespace lib {
+template <int N> __device__ int times(int x) { return N * x; }
+template <int N> __device__ int checked(int x) { assert(x != N); return x; }
+template <int N> __device__ int staged(int x) { __shared__ int s[N]; s[x] = x; return s[x + 1]; }
+template <int N> __device__ __noinline__ int apart(int x) { return x % N; }
+template <int N> __global__ void fill(int* p) { *p = N; }
+template <int N> void launch(int* p) { fill<N><<<1, 1>>>(p); }
+template <int N> __device__ int table = N;
+template <class T> __device__ void undefined(T);
+template <class T> void run(T*);
+}
+"""
+COMMAND = "-arch=sm_80 -c a.cu"
+
+
+def source(value, more=""):
+    return f'#include "lib.cuh"\n{more}\n__global__ void k(int* p) {{ p[0] = {value}; }}\n'
+
+
+def warm_up(lab, text, arguments=COMMAND):
+    lab.env["CUKILN_TEMPLATE_SECONDS"] = "0"
+    lab.write("lib.cuh", LIBRARY)
+    lab.write("a.cu", text)
+    assert lab.cukiln(arguments).status == 0
+    lab.finish_idle_work()
+
+
+def edit(lab, text, arguments=COMMAND, status=0):
+    lab.write("a.cu", text)
+    return lab.same_bytes(arguments, status)
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize(
+    "flags", ["-c -lineinfo", "-cubin", "-ptx -std=c++14", "-c -std=c++20 -Werror all-warnings"]
+)
+def test_the_first_compile_leaves_one_behind(any_lab, flags):
+    arguments = f"-arch=sm_80 {flags} a.cu"
+    warm_up(any_lab, source("lib::times<2>(p[1]) + lib::times<3>(p[2])"), arguments)
+    run = edit(any_lab, source("lib::times<4>(p[1]) - lib::times<2>(p[2])"), arguments)
+    assert "template" in run.log["reused"] and not run.notes
+
+
+def project_header(value):
+    return f"""\
+#include "lib.cuh"
+namespace lib {{
+template <int N> __device__ int own(int x) {{ return times<N>(x) + {value}; }}
+template <int N> __global__ void __launch_bounds__(64) kernel(const __grid_constant__ int2 p, int* q) {{
+  *q = lib::template own<N>(p.x);
+}}
+template <> void run<int>(int* p) {{ kernel<3><<<1, 64>>>(int2{{}}, p); }}
+}}
+"""
+
+
+def test_an_edited_header_resumes_from_before_it(any_lab):
+    lab = any_lab
+    lab.write("own.cuh", project_header(1))
+    warm_up(lab, '#include "own.cuh"\nint main() { lib::run<int>(nullptr); }\n')
+    lab.write("own.cuh", project_header(2))
+    lab.cukiln(COMMAND)
+    lab.finish_idle_work()
+    lab.write("own.cuh", project_header(3))
+    run = lab.same_bytes(COMMAND)
+    assert {"snapshot", "template"} <= set(run.log["reused"]) and not run.notes
+    # The rehearsal ran in idle time, and its children must not.
+    assert {os.sched_getscheduler(one["pid"]) for one in lab.stats()["snapshots"]} == {0}
+
+
+def test_files_that_begin_alike_share_their_trunk(lab):
+    lab.write("lib.cuh", LIBRARY)
+    for name in "abc":
+        lab.write(f"{name}.cuh", f"constexpr int value = '{name}';\n")
+        lab.write(f"{name}.cu", source("value", f'#include "{name}.cuh"'))
+        run = lab.same_bytes(f"-arch=sm_80 -cubin {name}.cu")
+    trunks = {one["pid"]: one["bytes"] for one in lab.stats()["snapshots"] if one["compiles"] == 2}
+    assert len(trunks) == 1
+    lab.write("c.cu", source("value + 1", '#include "c.cuh"'))
+    before = {one["pid"] for one in lab.stats()["snapshots"]}
+    run = lab.same_bytes("-arch=sm_80 -cubin c.cu")
+    (branch,) = [one for one in lab.stats()["snapshots"] if one["pid"] not in before]
+    assert "snapshot" in run.log["reused"] and branch["bytes"] < min(trunks.values())
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("function", ["checked", "staged", "apart"])
+def test_the_order_of_instantiations_is_nvccs(any_lab, function):
+    calls = f"lib::{function}<2>(p[1])", f"lib::{function}<3>(p[2])"
+    warm_up(any_lab, source(" + ".join(calls)))
+    assert "template" in edit(any_lab, source(" - ".join(calls))).log["reused"]
+    assert "might not be nvcc's" in edit(any_lab, source(" + ".join(calls[::-1]))).notes
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize(
+    ("value", "more"),
+    [("1", "void go(int* p) { lib::launch<2>(p); }"), ("lib::table<2>", "")],
+    ids=["kernel", "variable"],
+)
+def test_nothing_stays_behind(any_lab, value, more):
+    warm_up(any_lab, source(value, more))
+    assert "left a kernel or a variable behind" in edit(any_lab, source("7")).notes
+
+
+def test_messages_are_nvccs(any_lab):
+    # The front end would take this for the definitions of the header's templates.
+    for suffix in ("c", "cpp", "cu"):
+        any_lab.write(f"lib.{suffix}", "#error it was read\n")
+    arguments = "-arch=sm_80 -ptx a.cu"
+    warm_up(any_lab, source("lib::times<2>(p[1])"), arguments)
+    for more, status in (
+        ("int mistake = nothing;", 1),
+        ("static __device__ int unused() { return 0; }", 0),
+    ):
+        run = edit(any_lab, source("1", more), arguments, status)
+        assert run.err and "no warm snapshot: the front end has messages" in run.notes
+    edit(any_lab, source("(lib::undefined(1), 2)"), arguments)
+    assert "template" in edit(any_lab, source("3"), arguments).log["reused"]
