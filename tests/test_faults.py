@@ -82,6 +82,7 @@ def test_a_full_output_disk_gives_nvccs_error(warm, small_disk):
 
 @pytest.mark.full
 def test_a_temporary_folder_with_room_for_nvcc_alone(warm, small_disk):
+    warm.finish_idle_work()
     small_disk(warm.scratch, "size=6m")
     warm.write("lib.cuh", LIBRARY + "int more;\n")
     for value in (4, 5):

@@ -132,7 +132,7 @@ def test_doctor_names_the_compiler_of_each(lab):
     packages = [tools.CUPY, tools.FLASHINFER, tools.DEEPGEMM, tools.CUTILE, newest]
     frameworks.without_own_caches(lab, *packages)
     lab.env["PATH"] = f"{PYTHON.parent}:{lab.env['PATH']}"
-    lines = lab.command("doctor").out.splitlines()[5:]
+    lines = lab.command("doctor").out.splitlines()[4:]
     names = ["TileLang", "PyTorch", "Triton", "CuPy", "FlashInfer", "DeepGEMM", "cuTile"]
     assert [line.split()[:2] for line in lines] == [["ok", name] for name in names], lines
     assert f"{lab.compiler} is hooked" in lines[1] and f"{shutil.which('c++')} is" in lines[1]

@@ -119,7 +119,7 @@ def test_messages_are_nvccs(any_lab):
     arguments = "-arch=sm_80 -ptx a.cu"
     warm_up(any_lab, source("lib::times<2>(p[1])"), arguments)
     for more, status in (
-        ("int mistake = nothing;", 1),
+        ("constexpr int mistake = nothing;", 1),
         ("static __device__ int unused() { return 0; }", 0),
     ):
         run = edit(any_lab, source("1", more), arguments, status)

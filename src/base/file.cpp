@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -122,6 +123,11 @@ Result<> make_folders(const std::string& path, mode_t mode) {
     if (mkdir(path.c_str(), mode) == 0 || errno == EEXIST) return {};
   }
   return fail_system("create the folder", path);
+}
+
+std::uint64_t free_space(const std::string& folder) {
+  struct statvfs disk {};
+  return statvfs(folder.c_str(), &disk) == 0 ? disk.f_bavail * disk.f_frsize : 0;
 }
 
 void remove_tree(const std::string& path) {

@@ -62,6 +62,8 @@ Result<> publish_file(const std::string& path, std::string_view data, mode_t mod
 bool path_exists(const std::string& path);
 bool is_executable_file(const std::string& path);
 Result<> make_folders(const std::string& path, mode_t mode = 0777);
+// 0 if it cannot be told.
+std::uint64_t free_space(const std::string& folder);
 void remove_tree(const std::string& path);
 // The sorted names in a folder; none if it cannot be read.
 Words list_folder(const std::string& path);

@@ -1,16 +1,10 @@
 #include "engine/tool_runner.hpp"
 
-#include <sys/statvfs.h>
-
 namespace cukiln {
 namespace {
 
 // cukiln keeps more files in the temporary folder at once than nvcc does.
-bool may_lack_room(const std::string& folder) {
-  constexpr std::uint64_t ample = std::uint64_t{256} << 20U;
-  struct statvfs disk {};
-  return statvfs(folder.c_str(), &disk) != 0 || disk.f_bavail * disk.f_frsize < ample;
-}
+constexpr std::uint64_t ample_room = std::uint64_t{256} << 20U;
 
 // Nor would nvcc have run stages side by side.
 bool blames_the_machine(std::string_view messages) {
@@ -123,7 +117,7 @@ Error ToolRunner::failure_of(std::string_view tool, const Finished& finished) co
               .diagnostics = finished.messages,
               .status = exit.status};
   if (exit.signal == 0 && exit.status != hook::lost_record_status && !finished.messages.empty() &&
-      !blames_the_machine(finished.messages.err) && !may_lack_room(scratch_->path()))
+      !blames_the_machine(finished.messages.err) && free_space(scratch_->path()) >= ample_room)
     error.kind = Error::Kind::rejected;
   return error;
 }

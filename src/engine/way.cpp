@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::size_t most_idle_workers = 2;
 constexpr std::uint64_t idle_work_memory = std::uint64_t{2} << 30U;
+// It must not fill the temporary folder under the next compile.
+constexpr std::uint64_t idle_work_room = std::uint64_t{1} << 30U;
 
 struct IdleWork {
   std::string way;
@@ -48,7 +50,8 @@ Result<Messages> run_by_first_way(const StageJob& job, std::span<const Way* cons
 
 void order_idle_work(const Means& means, const Way& way, const Digest& key, std::string order) {
   if (means.settings.program.empty() || count_idle_workers(means.store) >= most_idle_workers ||
-      available_memory() < idle_work_memory)
+      available_memory() < idle_work_memory ||
+      free_space(means.tools.scratch().path()) < idle_work_room)
     return;
   const auto listener = listen_at(idle_worker_address(means.store, key));
   const auto work = make_memory_file(

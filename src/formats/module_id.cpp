@@ -19,6 +19,12 @@ std::string module_id_stem(std::string_view path, std::string_view file) {
   return fmt::format("_{:08x}_{}_{}_", checksum, name.size(), name);
 }
 
+std::string module_id_end_for(std::string_view first_symbol) {
+  if (first_symbol.size() <= 8) return std::string(first_symbol);
+  return fmt::format("{:08x}", crc32_z(0, reinterpret_cast<const Bytef*>(first_symbol.data()),
+                                       first_symbol.size()));
+}
+
 std::string neutral_source_path() {
   return fmt::format("{}/{}", hook::neutral_folder, neutral_source);
 }

@@ -13,6 +13,8 @@ constexpr std::string_view neutral_source = "cukiln_neutral_source.cu";
 
 // All but the last part.
 std::string module_id_stem(std::string_view path, std::string_view file);
+// The last part.
+std::string module_id_end_for(std::string_view first_symbol);
 std::string neutral_source_path();
 // For work that must serve any file.
 std::string neutral_module_id();

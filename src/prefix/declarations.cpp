@@ -183,6 +183,7 @@ class DeclarationReader {
 struct Block {
   Words scope;
   bool has_c_linkage = false;
+  bool is_unnamed = false;
 };
 
 }  // namespace
@@ -244,6 +245,7 @@ Result<std::vector<Declaration>> read_declarations(Tokens tokens) {
     std::size_t size = 1;
     const Token first = token_at(tokens, 0);
     if (auto opening = read_namespace_opening(tokens, first == "inline" ? 1 : 0)) {
+      block.is_unnamed |= opening->names.empty();
       if (opening->is_inline && !opening->names.empty()) opening->names.pop_back();
       block.scope.insert(block.scope.end(), opening->names.begin(), opening->names.end());
       blocks.push_back(block);
@@ -254,6 +256,7 @@ Result<std::vector<Declaration>> read_declarations(Tokens tokens) {
       Declaration& declaration = all.emplace_back(TRY(DeclarationReader(tokens).read()));
       declaration.scope = block.scope;
       declaration.has_c_linkage = block.has_c_linkage;
+      declaration.is_in_unnamed_namespace = block.is_unnamed;
       size = declaration.tokens.size();
     }
     tokens = tokens.subspan(size);

@@ -21,6 +21,7 @@ struct Declaration {
   Tokens tokens{};  // All of it, but for `extern "C"`.
   Words scope{};    // Its namespaces, without those that are inline or have no name.
   bool has_c_linkage = false;
+  bool is_in_unnamed_namespace = false;
   std::size_t after_header = 0;  // Where the template's parameters end. 0 if it is none.
   // These index `tokens`. The two are equal unless the name is qualified.
   std::size_t qualifier = 0;

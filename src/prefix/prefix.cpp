@@ -17,6 +17,7 @@ Result<Prefix> Prefix::read(std::string_view text) {
   head.reserve(text.size());
   head = fmt::format("# {} \"{:_<{}}\"\n", lines.number(), hook::main_file_room,
                      hook::main_file_room_size);
+  const std::string_view own_folder = prefix.main_file_.substr(0, prefix.main_file_.rfind('/') + 1);
   bool was_in_main_file = true;
   bool marks_depth = false;  // cudafe++ does not.
   while (lines.next()) {
@@ -26,6 +27,9 @@ Result<Prefix> Prefix::read(std::string_view text) {
     if (!in_main_file) {
       // What follows a #line directive in the main file is the main file's too.
       if (is_code && marks_depth && lines.depth() == 0) break;
+      if (is_code && lines.file().starts_with('/') &&
+          (own_folder.size() < 2 || !lines.file().starts_with(own_folder)))
+        prefix.after_libraries_ = prefix.cuts_.size();
       if (lines.marker() && lines.marker()->returns() && !prefix.cuts_.empty())
         prefix.cuts_.emplace_back(head.size(), lines.offset());
       head.append(lines.text()).push_back('\n');

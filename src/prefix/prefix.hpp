@@ -29,11 +29,16 @@ class Prefix {
             text_.substr(cuts_[index].second)};
   }
   [[nodiscard]] Cut last_cut() const { return cut(cuts_.size() - 1); }
+  // The first after all code that is not from the source's own folder, or from a relative path.
+  [[nodiscard]] std::size_t cut_after_libraries() const {
+    return std::min(after_libraries_, cuts() - 1);
+  }
 
  private:
   std::string_view text_;
   std::string_view main_file_;
   std::string head_;
+  std::size_t after_libraries_ = 0;
   std::vector<std::pair<std::size_t, std::size_t>> cuts_;  // In the head, and in the text.
 };
 

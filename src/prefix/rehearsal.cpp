@@ -11,6 +11,17 @@ using Kind = Declaration::Kind;
 
 constexpr std::string_view wrapper = "cukiln_neutral_rehearsal";
 
+bool ends_with_return(Tokens function) {
+  std::size_t at = function.size() - 2;
+  if (function[at] != ";") return false;
+  while (!is_one_of(function[at - 1].text, {";", "{", "}"})) --at;
+  return function[at] == "return";
+}
+
+Tokens with_arguments(Tokens tokens, std::size_t name) {
+  return tokens.subspan(name, after_angles(tokens, name + 1).value_or(name + 1) - name);
+}
+
 class RehearsalWriter {
  public:
   RehearsalWriter(const LibraryNames& library, std::string_view tail)
@@ -82,12 +93,11 @@ class RehearsalWriter {
     for (std::size_t at = renames ? one.after_header : 0; at < tokens.size();) {
       pass_to(tokens[at]);
       if (at == start && needs_inline) text_ += " inline ";
-      if (renames && at == one.name) {
-        text_ += fmt::format("{}_{}", wrapper, ++renamed_);
-        at = after_angles(tokens, at + 1).value_or(at + 1);
-      } else {
-        at = copy_token(tokens, at);
-      }
+      if (at + 1 == tokens.size() && one.has_body && one.name_text() == "main" &&
+          !ends_with_return(tokens))
+        text_ += "return 0;";
+      if (renames && at == one.name) renamed_.push_back(with_arguments(tokens, at));
+      at = copy_token(tokens, at);
     }
   }
 
@@ -102,6 +112,14 @@ class RehearsalWriter {
         return after_group(tokens, at + 1);
     }
     if (token == "<<" && token_at(tokens, at + 1) == "<") return after_launch(tokens, at);
+    for (std::size_t index = 0; index < renamed_.size(); ++index) {
+      const Tokens name = renamed_[index];
+      if (token != name[0].text || spell(with_arguments(tokens, at)) != spell(name)) continue;
+      const bool is_qualified = token_at(tokens, at - 1) == "::";
+      text_ += fmt::format("{0}{1}_{2}", is_qualified ? fmt::format("{}::", wrapper) : "", wrapper,
+                           index);
+      return at + name.size();
+    }
     if (token.kind == TokenKind::name && token_at(tokens, at - 1) == "::" &&
         token_at(tokens, at - 2) != ">") {
       const Token before = token_at(tokens, at - 2);
@@ -128,7 +146,7 @@ class RehearsalWriter {
   const char* passed_;
   std::string text_;
   std::set<std::pair<std::string, std::string>> own_;  // The innermost namespace, and a name in it.
-  unsigned renamed_ = 0;
+  std::vector<Tokens> renamed_;
 };
 
 }  // namespace

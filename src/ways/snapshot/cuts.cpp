@@ -59,7 +59,14 @@ CutChoice choose_cut(const Store& store, const Digest& root, const Prefix& sourc
   CutChoice choice{known.value_or(last)};
   if (!store.has_other_compiles()) {
     // So much is new that this is another source, and not an edit to one of its headers.
-    if (size(choice.cut) < size(last) / 4 * 3) choice.cut = last;
+    const auto is_early = [&](std::size_t cut) { return size(cut) < size(last) / 4 * 3; };
+    if (!known || is_early(*known)) {
+      // Where the kernels are, the edits will be.
+      choice.is_a_guess = !is_early(source.cut_after_libraries()) &&
+                          source.cut_after_libraries() < last &&
+                          !contains(source.last_cut().tail, "__attribute__((global))");
+      choice.cut = choice.is_a_guess ? source.cut_after_libraries() : last;
+    }
   } else if (parent && size(choice.cut) - size(*parent) < size(choice.cut) / 8) {
     choice.cut = *parent;  // A parallel build would fill the memory with near twins.
   }

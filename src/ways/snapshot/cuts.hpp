@@ -10,6 +10,7 @@ struct CutChoice {
   std::size_t cut = 0;
   std::string parent{};  // The address of the longest shorter one that runs.
   bool has_come_before = false;
+  bool is_a_guess = false;  // That the project's own headers are what will be edited.
 };
 
 // One for each of the source's cuts, which stands for `root` and all the text before that cut.

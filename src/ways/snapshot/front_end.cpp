@@ -16,6 +16,7 @@ Result<Products> run_cold(const StageJob& job, const Snapshot& snapshot, const P
   ResidentCompiler resident = snapshot.resident(job, keys[choice.cut], head);
   resident.parent = choice.parent;
   resident.is_needed = choice.has_come_before;
+  if (choice.is_a_guess) return snapshot.run(job, resident, source.main_file(), tail);
   resident.while_waiting = [&](double seconds) { warm.while_cold(choice.cut, seconds); };
   Products products = TRY(snapshot.run(job, resident, source.main_file(), tail));
   warm.after_cold(choice.cut, products);
@@ -67,8 +68,7 @@ Result<Products> run_in_snapshot(const StageJob& job) {
       TRY(rename_messages(stage, job.tools.user_environment(), products.error().diagnostics));
     return products;
   }
-  if (stage.module_id_end.empty() &&
-      holds_process_id(products->content_of(hook::neutral_module_id)))
+  if (stage.module_id_end.empty() && holds_process_id(true_module_id(*products)))
     products->dependencies.mark_unrepeatable(std::string(unrepeatable_module_id));
   // Only the back end can tell whether a warm snapshot's result is nvcc's.
   const bool is_new = !products->from_store && !is_from_warm_snapshot(job.stage);

@@ -176,7 +176,8 @@ Result<Messages> write_with_real_names(const Stage& stage, const Environment& en
   const std::string stem = module_id_stem(neutral_source_path(), neutral_source);
   if (!renaming.neutral_id.starts_with(stem)) return fail("the module id has an unknown form");
   if (has_word(stage.command, "--gen_module_id_file")) {
-    renaming.real_id = real_module_id(stage, renaming.neutral_id.substr(stem.size()));
+    renaming.real_id =
+        real_module_id(stage, std::string(true_module_id(products).substr(stem.size())));
   } else {
     renaming.real_id = TRY(read_file(id_file));
   }

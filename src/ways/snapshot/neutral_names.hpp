@@ -14,6 +14,14 @@ namespace cukiln {
 constexpr const char* neutral_output = "cukiln_neutral.ptx";
 constexpr const char* neutral_stub = "cukiln_neutral.stub.c";
 constexpr const char* neutral_host_code = "cukiln_neutral.host.cpp";
+// Among a front end's products, if the id that it made is not the one that nvcc would have.
+constexpr const char* corrected_module_id = "corrected module id";
+
+// The one that the outputs are to get, but for the source's real name.
+inline std::string_view true_module_id(const Products& products) {
+  const std::string_view corrected = products.content_of(corrected_module_id);
+  return corrected.empty() ? products.content_of(hook::neutral_module_id) : corrected;
+}
 
 // Fails for a stage whose outputs are not text, or hold names in other forms.
 Result<Words> neutral_command(const Stage& stage, const std::string& scratch);

@@ -78,13 +78,23 @@ Result<Products> WarmSnapshots::run_at(std::size_t cut, WarmRecord record) {
     return decline(because::evicted);
   }
   const std::vector<Token> tokens = code_tokens(tail);
-  TRY(check_harmless(*library, tail, TRY(read_declarations(tokens))));
+  const auto declarations = TRY(read_declarations(tokens));
+  TRY(check_harmless(*library, tail, declarations));
+  const Declaration* first =
+      record.lacks_module_id ? TRY(find_first_definition(declarations)) : nullptr;
   ResidentCompiler resident = warm_resident(job_, snapshot_, record.resident, head);
   resident.may_start = false;
   auto products = snapshot_.run(job_, resident, source_.main_file(), after_gate(tail));
-  if (products ? !products->messages.empty() : products.error().is_rejection())
+  if (products ? !products->messages.empty() : products.error().is_rejection()) {
+    cut_with_messages_ = record.cut;
     return decline(because::messages, "the front end has messages");
+  }
   if (!products) return products;
+  if (first != nullptr) {
+    TRY(correct_module_id(*first, *products).or_else([&](const Error& error) {
+      give_up(job_, snapshot_.root(), record.cut, error.message);
+    }));
+  }
   TRY(write_file(origin_file(job_.stage, true), wire::encode(Origin{snapshot_.root(), record})));
   job_.findings.reused("template");
   if (record.cold_seconds < job_.settings.template_seconds + 1 ||
@@ -106,6 +116,9 @@ void WarmSnapshots::while_cold(std::size_t cut, double seconds) {
 }
 
 void WarmSnapshots::after_cold(std::size_t cut, const Products& products) {
+  if (cut_with_messages_ && products.messages.empty())
+    give_up(job_, snapshot_.root(), *cut_with_messages_,
+            "the code had messages only after its rehearsal");
   if (back_end_ == nullptr || (may_order_ && products.cpu_seconds < job_.settings.template_seconds))
     return;
   change_warm_record(job_, snapshot_.root(), keys_[cut], [&](WarmRecord& record) {

@@ -28,6 +28,7 @@ class WarmSnapshots {
   const std::vector<Digest>& keys_;
   const Stage* back_end_ = nullptr;
   bool may_order_ = true;
+  std::optional<Digest> cut_with_messages_;
 };
 
 Result<> make_warm_snapshot(const Means& means, std::string_view order);

@@ -1,7 +1,9 @@
 #include "ways/snapshot/warm_record.hpp"
 
 #include "base/wire.hpp"
+#include "formats/module_id.hpp"
 #include "resident/residents.hpp"
+#include "ways/snapshot/neutral_names.hpp"
 
 namespace cukiln {
 namespace {
@@ -45,6 +47,14 @@ ResidentCompiler warm_resident(const Means& means, const Snapshot& snapshot, con
   ResidentCompiler resident = snapshot.resident(means, key, head);
   resident.rehearses = true;
   return resident;
+}
+
+Result<> correct_module_id(const Declaration& first_definition, Products& products) {
+  const std::string symbol = TRY(symbol_of(first_definition, products.content_of(neutral_stub)));
+  products.files.push_back(
+      {corrected_module_id,
+       module_id_stem(neutral_source_path(), neutral_source) + module_id_end_for(symbol)});
+  return {};
 }
 
 std::string after_gate(std::string_view tail) {

@@ -1,6 +1,7 @@
 // What the store knows of warming the snapshot at one cut.
 #pragma once
 
+#include "prefix/first_definition.hpp"
 #include "prefix/library_names.hpp"
 #include "ways/snapshot/snapshot.hpp"
 
@@ -10,6 +11,7 @@ struct WarmRecord {
   Digest cut;
   Digest resident{};                    // The key of the last that passed its test.
   std::uint64_t lasting_variables = 0;  // Those that any PTX after this prefix has.
+  bool lacks_module_id = false;  // It is to be made, and the prefix defines nothing external.
   double cold_seconds = 0;
   bool cold_had_messages = false;
   Digest cold_order{};  // See PtxLayout.
@@ -19,9 +21,9 @@ struct WarmRecord {
   std::string refusal{};              // Why the last of those failed.
 
   static auto fields(auto& self) {
-    return std::tie(self.cut, self.resident, self.lasting_variables, self.cold_seconds,
-                    self.cold_had_messages, self.cold_order, self.cold_had_both_variables,
-                    self.vain_rehearsals, self.refusal);
+    return std::tie(self.cut, self.resident, self.lasting_variables, self.lacks_module_id,
+                    self.cold_seconds, self.cold_had_messages, self.cold_order,
+                    self.cold_had_both_variables, self.vain_rehearsals, self.refusal);
   }
 };
 
@@ -37,6 +39,7 @@ ResidentCompiler warm_resident(const Means& means, const Snapshot& snapshot, con
                                std::string_view head);
 // What its child reads.
 std::string after_gate(std::string_view tail);
+Result<> correct_module_id(const Declaration& first_definition, Products& products);
 
 struct WarmOrder {
   Snapshot snapshot;

@@ -1,5 +1,6 @@
 // Makes a warm snapshot in idle time, and tests that its rehearsal has left nothing behind.
 #include "base/wire.hpp"
+#include "formats/module_id.hpp"
 #include "formats/ptx_layout.hpp"
 #include "kernels/cicc_halves.hpp"
 #include "prefix/rehearsal.hpp"
@@ -43,7 +44,7 @@ struct ProbeOutputs {
   std::string ptx;
   std::string stub;
   std::string module_id;
-  bool operator==(const ProbeOutputs&) const = default;
+  bool lacked_module_id = false;
 };
 
 class Warming {
@@ -66,25 +67,27 @@ class Warming {
     warm.prefix = prefix;
     warm.parent = cold.address();
     warm.is_needed = true;
-    const auto expected = compare(warm, cold);
-    if (!expected) stop_resident(warm.address());
-    const PtxLayout layout = PtxLayout::read(TRY(expected).ptx);
+    const ProbeOutputs probed =
+        TRY(compare(warm, cold).or_else([&](const Error&) { stop_resident(warm.address()); }));
     TRY(means_.store.put(library_names_key(order_.cut), wire::encode(library)));
-    return WarmRecord{order_.cut, key, layout.other_variables};
+    return WarmRecord{order_.cut, key, PtxLayout::read(probed.ptx).other_variables,
+                      probed.lacked_module_id};
   }
 
  private:
   [[nodiscard]] Result<ProbeOutputs> compare(const ResidentCompiler& warm,
                                              const ResidentCompiler& cold) const {
-    ProbeOutputs expected = TRY(probe(cold, probe_tail));
-    if (TRY(probe(warm, after_gate(probe_tail))) != expected)
+    const ProbeOutputs expected = TRY(probe(cold, probe_tail));
+    ProbeOutputs found = TRY(probe(warm, after_gate(probe_tail)));
+    if (found.ptx != expected.ptx || found.stub != expected.stub ||
+        found.module_id != expected.module_id)
       return decline(because::source, "a rehearsal of the code left a kernel or a variable behind");
-    return expected;
+    return found;
   }
 
   [[nodiscard]] Result<ProbeOutputs> probe(const ResidentCompiler& resident,
                                            std::string_view tail) const {
-    const auto products = order_.snapshot.run(means_, resident, probe_name, tail);
+    auto products = order_.snapshot.run(means_, resident, probe_name, tail);
     if (!products || !products->messages.empty()) {
       std::string_view said = products ? products->messages.err : products.error().diagnostics.err;
       if (said.empty() && !products) return tl::unexpected(products.error());
@@ -95,9 +98,16 @@ class Warming {
     const std::string ptx = folder + "/probe.ptx";
     TRY(write_file(folder + "/probe.bc", products->content_of(neutral_output)));
     TRY(means_.tools.run(back_half_command(order_.back_end, folder + "/probe.bc", ptx), {ptx}));
-    return ProbeOutputs{TRY(read_file(ptx)),
-                        without_temporaries(products->content_of(neutral_stub)),
-                        std::string(products->content_of(hook::neutral_module_id))};
+    const std::string made_id(products->content_of(hook::neutral_module_id));
+    const std::vector<Token> tokens = code_tokens(tail);
+    const auto declarations = TRY(read_declarations(tokens));
+    if (holds_process_id(made_id))
+      TRY(correct_module_id(*TRY(find_first_definition(declarations)), *products));
+    const std::string id(true_module_id(*products));
+    return ProbeOutputs{TRY(replace_module_id(TRY(read_file(ptx)), made_id, id)),
+                        without_temporaries(TRY(
+                            replace_module_id(products->content_of(neutral_stub), made_id, id))),
+                        id, id != made_id};
   }
 
   const Means& means_;
@@ -117,6 +127,7 @@ Result<> make_warm_snapshot(const Means& means, std::string_view order) {
     stop_warm_snapshot(means.store, record);
     record.resident = made->resident;
     record.lasting_variables = made->lasting_variables;
+    record.lacks_module_id = made->lacks_module_id;
   });
   return {};
 }
