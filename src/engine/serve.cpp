@@ -68,7 +68,9 @@ Result<> find_or_make(Tool& tool, const Environment& environment, const Settings
     report.cause->message = tool.explain_new_command(store);
   const auto workspace = TRY(Workspace::open(environment, settings, cancellation,
                                              lock ? store.folder() + "/processors" : ""));
-  const Descriptor announcement = lock ? store.announce_compile() : Descriptor();
+  // One that stores nothing is a part of another.
+  const Descriptor announcement =
+      lock && tool.stores_result() ? store.announce_compile() : Descriptor();
   if (!writable) workspace->findings.note(writable.error().message);
   Result<> made = make_and_store(tool, key, *workspace, report);
   report.account = workspace->findings.account();

@@ -11,7 +11,7 @@
 namespace cukiln {
 namespace {
 
-constexpr std::size_t most_idle_workers = 2;
+constexpr std::size_t most_idle_workers = 3;
 constexpr std::uint64_t idle_work_memory = std::uint64_t{2} << 30U;
 // It must not fill the temporary folder under the next compile.
 constexpr std::uint64_t idle_work_room = std::uint64_t{1} << 30U;

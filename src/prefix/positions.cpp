@@ -1,5 +1,7 @@
 #include "prefix/positions.hpp"
 
+#include <map>
+
 #include "formats/preprocessed.hpp"
 
 namespace cukiln {
@@ -34,14 +36,16 @@ class RawStrings {
 }  // namespace
 
 std::optional<Digest> digest_without_positions(std::string_view text) {
-  for (const char* question :
-       {"__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE", "__builtin_source_location"}) {
-    if (contains(text, question)) return std::nullopt;
-  }
+  constexpr std::array questions{"__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE",
+                                 "__builtin_source_location"};
+  const bool asks_its_place =
+      std::any_of(questions.begin(), questions.end(),
+                  [&](const char* question) { return contains(text, question); });
   std::string code;
   code.reserve(text.size());
   RawStrings raw_strings(text);
   unsigned dead_depth = 0;
+  std::size_t dead_lines = 0;
   // Where code is a system header's or the main file's decides its warnings.
   std::string_view flags;
   std::string_view written_flags;
@@ -54,8 +58,12 @@ std::optional<Digest> digest_without_positions(std::string_view text) {
       if (dead_depth == 1 && line.starts_with("#el")) return std::nullopt;
       if (line.starts_with("#if")) ++dead_depth;
       if (line.starts_with("#endif")) --dead_depth;
+      if (dead_depth == 0 && asks_its_place) code += fmt::format("#dead {}\n", dead_lines);
+      ++dead_lines;
     } else if (line == "#if 0") {
       dead_depth = 1;
+    } else if (asks_its_place) {
+      code.append(line).push_back('\n');
     } else if (const auto& marker = lines.marker()) {
       if (!marker->file.empty()) flags = marker->is_system() ? "system" : "";
     } else if (!trim(line).empty()) {
@@ -68,6 +76,24 @@ std::optional<Digest> digest_without_positions(std::string_view text) {
     }
   }
   return digest_of(code);
+}
+
+std::string with_temporaries_in_order(std::string_view stub) {
+  constexpr std::string_view stem = "__T";
+  std::map<std::string_view, std::size_t> numbers;
+  std::string text;
+  for (std::size_t at = 0; (at = find_text(stub, stem)) != std::string_view::npos;) {
+    const bool starts_a_name = at == 0 || !is_name_character(stub[at - 1]);
+    text += stub.substr(0, at + stem.size());
+    stub.remove_prefix(at + stem.size());
+    const std::string_view rest(stub.begin(),
+                                std::find_if_not(stub.begin(), stub.end(), is_name_character));
+    text += starts_a_name && parse_number<unsigned>(rest)
+                ? std::to_string(numbers.try_emplace(rest, numbers.size()).first->second)
+                : std::string(rest);
+    stub.remove_prefix(rest.size());
+  }
+  return text += stub;
 }
 
 bool host_ignores_positions(const Words& command) {

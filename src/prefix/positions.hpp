@@ -8,8 +8,11 @@
 namespace cukiln {
 
 // Of the preprocessor's output or cudafe++'s, without line numbers, file names and `#if 0` blocks.
-// Nothing if the code can ask for its own place. Messages and debug information always can.
+// It has the places if the code can ask for its own. Messages and debug information always can.
 std::optional<Digest> digest_without_positions(std::string_view text);
+
+// The front end numbers the stub's local variables after all of the device code's.
+std::string with_temporaries_in_order(std::string_view stub);
 
 // Whether each of a host compile's flags is known to keep the code's places out of the object.
 bool host_ignores_positions(const Words& command);

@@ -114,7 +114,11 @@ Result<TailRun> ResidentCompiler::run(std::string_view source_name, std::string_
       *this, connection, {place.get(), out.get(), err.get(), record.get(), source.get(), -1},
       cancellation));
   // Now that its true size is known.
-  if (!run.was_running) make_room(settings.store(), 0, settings.snapshot_memory_limit());
+  if (!run.was_running &&
+      !make_room(settings.store(), 0, settings.snapshot_memory_limit(),
+                 rehearses ? seconds_in_use : 0) &&
+      rehearses)
+    return decline(because::memory, "it would not fit in CUKILN_SNAPSHOT_MEMORY");
   run.finished = {{.status = static_cast<int>(reply.status),
                    .cpu_seconds = static_cast<double>(reply.cpu_nanoseconds) / 1e9},
                   {TRY(read_whole(out, "messages")), TRY(read_whole(err, "messages"))}};

@@ -36,7 +36,10 @@ Result<StageKeys> stage_keys(const StageJob& job) {
   for (const std::string& input : stage.inputs) {
     const std::string text = scratch.without_path(TRY(read_file(input)));
     exact.add(scratch.without_path(input)).add(digest_of(text));
-    const auto code = has_positions ? std::nullopt : digest_without_positions(text);
+    const auto code = has_positions ? std::nullopt
+                                    : digest_without_positions(input.ends_with(".stub.c")
+                                                                   ? with_temporaries_in_order(text)
+                                                                   : text);
     has_positions = !code;
     if_silent.add(scratch.without_path(input)).add(code.value_or(Digest{}));
   }

@@ -87,7 +87,15 @@ RC_GTEST_PROP(Positions, OnlyCodeAndRawStringsCount, (std::uint8_t line, std::ui
   RC_ASSERT(digest(moved, "auto a = R\"x(") != digest("", "auto a = R\"x("));
   RC_ASSERT(digest(fmt::format("int c = {};\n", line)) != digest(""));
   RC_ASSERT(digest("# 1 \"a.cu\" 3\n") != digest(""));
-  RC_ASSERT(!digest("int c = __builtin_LINE();\n"));
+  const std::string asks = "int c = __builtin_LINE();\n";
+  RC_ASSERT(digest(moved + asks) != digest(asks));
+  RC_ASSERT(digest("#if 0\nx\n#endif\n" + asks) == digest("#if 0\ny\n#endif\n" + asks));
+  RC_ASSERT(digest("#if 0\nx\n#endif\n" + asks) != digest("#if 0\nx\n\n#endif\n" + asks));
+}
+
+TEST(Positions, AStubsTemporariesAreNumberedByTheirFirstUse) {
+  EXPECT_EQ(with_temporaries_in_order("f(__T71, __T9, __T71, a__T5, __T5b, __Tag)"),
+            "f(__T0, __T1, __T0, a__T5, __T5b, __Tag)");
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "formats/module_id.hpp"
 #include "formats/ptx_layout.hpp"
 #include "kernels/cicc_halves.hpp"
+#include "prefix/positions.hpp"
 #include "prefix/rehearsal.hpp"
 #include "resident/residents.hpp"
 #include "ways/snapshot/neutral_names.hpp"
@@ -29,16 +30,6 @@ __attribute__((global)) void cukiln_probe_early(int* p) {
 }
 void* cukiln_probe_keep() { return (void*)cukiln_probe_late<1>; }
 )";
-
-// The front end numbers its temporaries through the file.
-std::string without_temporaries(std::string_view stub) {
-  std::string text;
-  for (std::size_t at = 0; (at = stub.find("__T")) != std::string_view::npos;) {
-    text += stub.substr(0, at + 3);
-    stub.remove_prefix(std::min(stub.find_first_not_of("0123456789", at + 3), stub.size()));
-  }
-  return text += stub;
-}
 
 struct ProbeOutputs {
   std::string ptx;
@@ -105,7 +96,7 @@ class Warming {
       TRY(correct_module_id(*TRY(find_first_definition(declarations)), *products));
     const std::string id(true_module_id(*products));
     return ProbeOutputs{TRY(replace_module_id(TRY(read_file(ptx)), made_id, id)),
-                        without_temporaries(TRY(
+                        with_temporaries_in_order(TRY(
                             replace_module_id(products->content_of(neutral_stub), made_id, id))),
                         id, id != made_id};
   }
