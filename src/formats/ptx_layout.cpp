@@ -23,7 +23,8 @@ PtxLayout PtxLayout::read(std::string_view ptx) {
     if (line == "{") {
       code_start = std::min(code_start, ptx.size() - rest.size());
     } else if (line.starts_with(".entry ")) {
-      const std::string name = split(line.substr(line.find(' ') + 1), '(').front();
+      const std::string& name =
+          layout.kernels.emplace_back(split(line.substr(line.find(' ') + 1), '(').front());
       local_stems.push_back(name.starts_with("_Z") ? fmt::format("_ZZ{}E", name.substr(2))
                                                    : fmt::format("_ZZ{}{}E", name.size(), name));
     } else if (line.starts_with(".func ") && mangled != std::string_view::npos) {

@@ -16,6 +16,7 @@ struct PtxLayout {
   bool has_functions = false;               // That were not inlined, and are not the toolkit's.
   // Of all those: the order in which they are defined, and that in which the code first names them.
   Digest order;
+  Words kernels;
 
   static PtxLayout read(std::string_view ptx);
 };

@@ -22,15 +22,19 @@ alignas(64) Stack starting_stack;
 
 int carry_on(void* /*unused*/) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  signal(hurry_signal, [](int) { end_idle_time(); });
   become_idle();
   return setcontext(&work);
 }
 
 // The two share errno too, so this does nothing but wait.
 void wait_for_work() {
-  const pid_t child =
-      clone(carry_on, starting_stack.end(), CLONE_VM | CLONE_FILES | CLONE_FS, nullptr);
-  if (child < 0 || waitpid(child, nullptr, __WCLONE) != child || is_idle_time) _exit(1);
+  static volatile pid_t child = 0;
+  child = clone(carry_on, starting_stack.end(), CLONE_VM | CLONE_FILES | CLONE_FS, nullptr);
+  if (child < 0) _exit(1);
+  signal(hurry_signal, [](int) { kill(child, hurry_signal); });
+  if (waitpid(child, nullptr, __WCLONE) != child || is_idle_time) _exit(1);
+  signal(hurry_signal, SIG_IGN);
   setcontext(&work);
 }
 

@@ -11,7 +11,8 @@ bool is_idle_process(pid_t process);
 // For good.
 void become_idle();
 
-// The first returns in that other process, and the second in the original one.
+// The first returns in that other process, and the second in the original one. So does the
+// work, wherever it is, once the original gets hurry_signal.
 void begin_idle_time();
 void end_idle_time();
 

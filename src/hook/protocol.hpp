@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstdint>
 #include <cstring>
 
@@ -106,6 +107,9 @@ constexpr const char* tail_room = "#error cukiln_neutral_room";
 // A branch is a child that reads a longer prefix, and becomes a snapshot of its own. One that
 // rehearses goes on to instantiate, and becomes a snapshot when it asks for gate_definition.
 enum class Request : char { compile, describe, stand_by, branch, rehearse };
+
+// Has a rehearsal go on at the usual priority. By default a process ignores it.
+constexpr int hurry_signal = SIGURG;
 
 // With --implicit_include, the front end opens the second when it needs a template that the first
 // only declares. It then reads that at file scope, and goes on instantiating.

@@ -147,6 +147,12 @@ std::vector<Resident> list_residents(const Store& store) {
   return residents;
 }
 
+void hurry_resident(const std::string& address) {
+  const auto connection = connect_to(address);
+  if (const pid_t process = connection ? peer_process(*connection) : 0; process > 0)
+    kill(process, hook::hurry_signal);
+}
+
 void stop_resident(const std::string& address) {
   // For a moment after its start, the socket's peer is still the compile that started it.
   for (int attempt = 0; attempt < 400; ++attempt, usleep(5000)) {

@@ -41,6 +41,7 @@ pid_t peer_process(const Descriptor& connection);
 // The addresses of those that run or are starting, by the hexadecimal form of their keys.
 std::map<std::string, std::string> resident_addresses(const Store& store);
 std::vector<Resident> list_residents(const Store& store);
+void hurry_resident(const std::string& address);
 // Compiles that it has already forked go on to their end.
 void stop_resident(const std::string& address);
 

@@ -59,17 +59,19 @@ Result<Products> WarmSnapshots::run() {
     const auto record = std::find_if(records.begin(), records.end(),
                                      [&](const WarmRecord& one) { return one.cut == keys_[cut]; });
     if (record == records.end()) continue;
-    if (running.contains(record->resident.hex()) && !record->cold_had_messages) {
+    const bool is_ready = running.contains(record->resident.hex());
+    if (!record->cold_had_messages && (is_ready || (running.contains(record->rehearsing.hex()) &&
+                                                    !record->cold_kernels.empty()))) {
       may_order_ = false;
       if (record->cold_had_both_variables) return decline(because::source, "{}", uncertain_order);
-      return run_at(cut, *record);
+      return run_at(cut, *record, is_ready);
     }
     if (!record->refusal.empty()) products = decline(because::source, "{}", record->refusal);
   }
   return products;
 }
 
-Result<Products> WarmSnapshots::run_at(std::size_t cut, WarmRecord record) {
+Result<Products> WarmSnapshots::run_at(std::size_t cut, WarmRecord record, bool is_ready) {
   const auto [head, tail] = source_.cut(cut);
   const auto library =
       wire::decode<LibraryNames>(job_.store.get(library_names_key(record.cut)).value_or(""));
@@ -80,6 +82,7 @@ Result<Products> WarmSnapshots::run_at(std::size_t cut, WarmRecord record) {
   const std::vector<Token> tokens = code_tokens(tail);
   const auto declarations = TRY(read_declarations(tokens));
   TRY(check_harmless(*library, tail, declarations));
+  if (!is_ready) record = TRY(finish_warming(job_, order_for(cut), record));
   const Declaration* first =
       record.lacks_module_id ? TRY(find_first_definition(declarations)) : nullptr;
   ResidentCompiler resident = warm_resident(job_, snapshot_, record.resident, head);
@@ -138,19 +141,19 @@ void WarmSnapshots::order(std::size_t cut) {
                                      record.vain_rehearsals >= most_vain_rehearsals))
       return;
   }
-  const auto [head, tail] = source_.cut(cut);
-  const std::vector<Token> tokens = code_tokens(tail);
+  const std::vector<Token> tokens = code_tokens(source_.cut(cut).tail);
   if (const auto can = read_declarations(tokens).and_then(check_can_rehearse); !can) {
     job_.findings.note("no warm snapshot", can.error());
     return;
   }
+  order_idle_work(job_, front_end_snapshot_way, keys_[cut], wire::encode(order_for(cut)));
+}
+
+WarmOrder WarmSnapshots::order_for(std::size_t cut) const {
+  const auto [head, tail] = source_.cut(cut);
   const Words& back = back_end_->command;
-  order_idle_work(job_, front_end_snapshot_way, keys_[cut],
-                  wire::encode(WarmOrder{snapshot_,
-                                         keys_[cut],
-                                         std::string(head),
-                                         std::string(tail),
-                                         {back.begin(), back.end() - 3}}));
+  return {
+      snapshot_, keys_[cut], std::string(head), std::string(tail), {back.begin(), back.end() - 3}};
 }
 
 bool is_from_warm_snapshot(const Stage& stage) { return path_exists(origin_file(stage, true)); }
@@ -163,6 +166,7 @@ Result<> check_order(const Means& means, const Stage& stage, std::string_view pt
   const PtxLayout layout = PtxLayout::read(ptx);
   if (!is_warm) {
     change_warm_record(means, root, record.cut, [&](WarmRecord& now) {
+      now.cold_kernels = layout.kernels;
       now.cold_order = layout.order;
       now.cold_had_both_variables =
           layout.kernels_own_variables > 0 && layout.has_variables_of_functions;

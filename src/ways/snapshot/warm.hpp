@@ -2,7 +2,7 @@
 // docs/snapshots.md has the method.
 #pragma once
 
-#include "ways/snapshot/warm_record.hpp"
+#include "ways/snapshot/warming.hpp"
 
 namespace cukiln {
 
@@ -19,7 +19,8 @@ class WarmSnapshots {
   void after_cold(std::size_t cut, const Products& products);
 
  private:
-  Result<Products> run_at(std::size_t cut, WarmRecord record);
+  Result<Products> run_at(std::size_t cut, WarmRecord record, bool is_ready);
+  [[nodiscard]] WarmOrder order_for(std::size_t cut) const;
   void order(std::size_t cut);
 
   const StageJob& job_;
@@ -30,8 +31,6 @@ class WarmSnapshots {
   bool may_order_ = true;
   std::optional<Digest> cut_with_messages_;
 };
-
-Result<> make_warm_snapshot(const Means& means, std::string_view order);
 
 // For the stage of a front end.
 bool is_from_warm_snapshot(const Stage& stage);

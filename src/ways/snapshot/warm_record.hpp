@@ -10,10 +10,12 @@ namespace cukiln {
 struct WarmRecord {
   Digest cut;
   Digest resident{};                    // The key of the last that passed its test.
+  Digest rehearsing{};                  // That of one that is still to be tested.
   std::uint64_t lasting_variables = 0;  // Those that any PTX after this prefix has.
   bool lacks_module_id = false;  // It is to be made, and the prefix defines nothing external.
   double cold_seconds = 0;
   bool cold_had_messages = false;
+  Words cold_kernels{};
   Digest cold_order{};  // See PtxLayout.
   // The kernels have variables of their own, which a rehearsal would put after the library's.
   bool cold_had_both_variables = false;
@@ -21,9 +23,10 @@ struct WarmRecord {
   std::string refusal{};              // Why the last of those failed.
 
   static auto fields(auto& self) {
-    return std::tie(self.cut, self.resident, self.lasting_variables, self.lacks_module_id,
-                    self.cold_seconds, self.cold_had_messages, self.cold_order,
-                    self.cold_had_both_variables, self.vain_rehearsals, self.refusal);
+    return std::tie(self.cut, self.resident, self.rehearsing, self.lasting_variables,
+                    self.lacks_module_id, self.cold_seconds, self.cold_had_messages,
+                    self.cold_kernels, self.cold_order, self.cold_had_both_variables,
+                    self.vain_rehearsals, self.refusal);
   }
 };
 
@@ -40,17 +43,5 @@ ResidentCompiler warm_resident(const Means& means, const Snapshot& snapshot, con
 // What its child reads.
 std::string after_gate(std::string_view tail);
 Result<> correct_module_id(const Declaration& first_definition, Products& products);
-
-struct WarmOrder {
-  Snapshot snapshot;
-  Digest cut;
-  std::string head;
-  std::string tail;
-  Words back_end;
-
-  static auto fields(auto& self) {
-    return std::tie(self.snapshot, self.cut, self.head, self.tail, self.back_end);
-  }
-};
 
 }  // namespace cukiln

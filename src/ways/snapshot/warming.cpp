@@ -1,4 +1,5 @@
-// Makes a warm snapshot in idle time, and tests that its rehearsal has left nothing behind.
+#include "ways/snapshot/warming.hpp"
+
 #include "base/wire.hpp"
 #include "formats/module_id.hpp"
 #include "formats/ptx_layout.hpp"
@@ -7,7 +8,6 @@
 #include "prefix/rehearsal.hpp"
 #include "resident/residents.hpp"
 #include "ways/snapshot/neutral_names.hpp"
-#include "ways/snapshot/warm.hpp"
 
 namespace cukiln {
 namespace {
@@ -31,6 +31,8 @@ __attribute__((global)) void cukiln_probe_early(int* p) {
 void* cukiln_probe_keep() { return (void*)cukiln_probe_late<1>; }
 )";
 
+constexpr const char* left_behind = "a rehearsal of the code left a kernel or a variable behind";
+
 struct ProbeOutputs {
   std::string ptx;
   std::string stub;
@@ -40,40 +42,70 @@ struct ProbeOutputs {
 
 class Warming {
  public:
-  Warming(const Means& means, const WarmOrder& order) : means_(means), order_(order) {}
+  Warming(const Means& means, const WarmOrder& order, const Digest& key)
+      : means_(means),
+        order_(order),
+        key_(key),
+        cold_(order.snapshot.resident(means, order.cut, order.head)),
+        warm_(warm_resident(means, order.snapshot, key, order.head)) {
+    cold_.may_start = false;
+  }
 
-  Result<WarmRecord> run() const {
+  // Its outputs are the probe's.
+  Result<ProbeOutputs> start() {
     const LibraryNames library = TRY(LibraryNames::read(order_.head));
     const std::vector<Token> tokens = code_tokens(order_.tail);
     const auto declarations = TRY(read_declarations(tokens));
     TRY(check_harmless(library, order_.tail, declarations));
+    TRY(means_.store.put(library_names_key(order_.cut), wire::encode(library)));
     const std::string prefix =
         fmt::format("{}#include \"{}\"\n{}{}", order_.head, hook::gate_declaration,
                     write_rehearsal(library, order_.tail, declarations), way_to_gate);
+    ResidentCompiler starting = warm_;
+    starting.prefix = prefix;
+    starting.parent = cold_.address();
+    starting.is_needed = true;
+    return probe(starting, after_gate(probe_tail));
+  }
 
-    ResidentCompiler cold = order_.snapshot.resident(means_, order_.cut, order_.head);
-    cold.may_start = false;
-    const Digest key = KeyBuilder("warm snapshot").add(order_.cut).add(random_name()).key();
-    ResidentCompiler warm = warm_resident(means_, order_.snapshot, key, order_.head);
-    warm.prefix = prefix;
-    warm.parent = cold.address();
-    warm.is_needed = true;
-    const ProbeOutputs probed =
-        TRY(compare(warm, cold).or_else([&](const Error&) { stop_resident(warm.address()); }));
-    TRY(means_.store.put(library_names_key(order_.cut), wire::encode(library)));
-    return WarmRecord{order_.cut, key, PtxLayout::read(probed.ptx).other_variables,
-                      probed.lacked_module_id};
+  Result<ProbeOutputs> hurry() {
+    hurry_resident(warm_.address());
+    warm_.may_start = false;
+    return probe(warm_, after_gate(probe_tail));
+  }
+
+  [[nodiscard]] Result<ProbeOutputs> probe_cold() const { return probe(cold_, probe_tail); }
+
+  // Idle time and a compile may both come to this. The first decides.
+  [[nodiscard]] WarmRecord conclude(const Result<ProbeOutputs>& found,
+                                    const Result<ProbeOutputs>& expected) const {
+    const Result<> passed = [&]() -> Result<> {
+      if (!found || !expected) return tl::unexpected((found ? expected : found).error());
+      if (found->ptx == expected->ptx && found->stub == expected->stub &&
+          found->module_id == expected->module_id)
+        return {};
+      return decline(because::source, "{}", left_behind);
+    }();
+    WarmRecord now;
+    change_warm_record(means_, order_.snapshot.root(), order_.cut, [&](WarmRecord& record) {
+      if (record.rehearsing == key_) {
+        record.rehearsing = {};
+        record.refusal = passed ? "" : passed.error().message;
+        if (passed || !record.refusal.empty()) ++record.vain_rehearsals;
+        if (passed) adopt(*found, record);
+      }
+      now = record;
+    });
+    if (now.resident != key_) stop_resident(warm_.address());
+    return now;
   }
 
  private:
-  [[nodiscard]] Result<ProbeOutputs> compare(const ResidentCompiler& warm,
-                                             const ResidentCompiler& cold) const {
-    const ProbeOutputs expected = TRY(probe(cold, probe_tail));
-    ProbeOutputs found = TRY(probe(warm, after_gate(probe_tail)));
-    if (found.ptx != expected.ptx || found.stub != expected.stub ||
-        found.module_id != expected.module_id)
-      return decline(because::source, "a rehearsal of the code left a kernel or a variable behind");
-    return found;
+  void adopt(const ProbeOutputs& probed, WarmRecord& record) const {
+    stop_warm_snapshot(means_.store, record);
+    record.resident = key_;
+    record.lasting_variables = PtxLayout::read(probed.ptx).other_variables;
+    record.lacks_module_id = probed.lacked_module_id;
   }
 
   [[nodiscard]] Result<ProbeOutputs> probe(const ResidentCompiler& resident,
@@ -103,24 +135,50 @@ class Warming {
 
   const Means& means_;
   const WarmOrder& order_;
+  Digest key_;
+  ResidentCompiler cold_;
+  ResidentCompiler warm_;
 };
+
+// If the last compile had one that neither the code declares nor the headers always bring.
+bool launches_library_kernel(const WarmRecord& record, const std::vector<Declaration>& declarations,
+                             std::string_view ptx_of_headers) {
+  const auto is_known = [&](const std::string& kernel) {
+    return contains(ptx_of_headers, kernel) ||
+           std::any_of(declarations.begin(), declarations.end(), [&](const Declaration& one) {
+             return has_attribute(one.tokens.first(one.name), "global") &&
+                    contains(kernel, one.name_text());
+           });
+  };
+  return !std::all_of(record.cold_kernels.begin(), record.cold_kernels.end(), is_known);
+}
 
 }  // namespace
 
 Result<> make_warm_snapshot(const Means& means, std::string_view order) {
   const WarmOrder work = wire::decode<WarmOrder>(order).value();
-  const auto made = Warming(means, work).run();
-  if (!made && made.error().reason == because::new_headers) return {};
-  change_warm_record(means, work.snapshot.root(), work.cut, [&](WarmRecord& record) {
-    ++record.vain_rehearsals;
-    record.refusal = made ? "" : made.error().message;
-    if (!made) return;
-    stop_warm_snapshot(means.store, record);
-    record.resident = made->resident;
-    record.lasting_variables = made->lasting_variables;
-    record.lacks_module_id = made->lacks_module_id;
-  });
+  const Digest key = KeyBuilder("warm snapshot").add(work.cut).add(random_name()).key();
+  change_warm_record(means, work.snapshot.root(), work.cut,
+                     [&](WarmRecord& record) { record.rehearsing = key; });
+  Warming warming(means, work, key);
+  const auto found = warming.start();
+  std::ignore = warming.conclude(found, found ? warming.probe_cold() : found);
   return {};
+}
+
+Result<WarmRecord> finish_warming(const Means& means, const WarmOrder& order,
+                                  const WarmRecord& record) {
+  const std::vector<Token> tokens = code_tokens(order.tail);
+  const auto declarations = TRY(read_declarations(tokens));
+  Warming warming(means, order, record.rehearsing);
+  const ProbeOutputs expected = TRY(warming.probe_cold());
+  const auto found = launches_library_kernel(record, declarations, expected.ptx)
+                         ? decline(because::source, "{}", left_behind)
+                         : warming.hurry();
+  TRY(means.tools.cancellation().check());
+  WarmRecord now = warming.conclude(found, expected);
+  if (now.resident != record.rehearsing) return decline(because::source, "{}", now.refusal);
+  return now;
 }
 
 }  // namespace cukiln
