@@ -20,7 +20,8 @@ def pytest_addoption(parser):
 
 def commit_number():
     """0 outside a checkout."""
-    head = subprocess.run("git rev-parse HEAD", shell=True, cwd=tools.ROOT, capture_output=True)
+    command = ["git", "rev-parse", "--verify", "HEAD"]
+    head = subprocess.run(command, cwd=tools.ROOT, capture_output=True)
     return int(head.stdout[:8] or b"0", 16)
 
 

@@ -44,7 +44,9 @@ def test_call(library, name):
     theirs, ours = after_a_rehearsal(library, earlier.source(1), case.source(2), PTX)
     assert f", {case.expected};" in theirs.files["a.ptx"].decode()
     assert ours.files == theirs.files
-    assert ("template" in ours.log["reused"]) == (name not in {*HAZARDS, "own variable"}), ours.notes
+    assert ("template" in ours.log["reused"]) == (name not in {*HAZARDS, "own variable"}), (
+        ours.notes
+    )
 
 
 def test_one_store_serves_all_the_cases_in_turn(library):

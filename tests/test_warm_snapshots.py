@@ -48,6 +48,7 @@ def test_the_first_compile_leaves_one_behind(any_lab, flags):
     warm_up(any_lab, source("lib::times<2>(p[1]) + lib::times<3>(p[2])"), arguments)
     run = edit(any_lab, source("lib::times<4>(p[1]) - lib::times<2>(p[2])"), arguments)
     assert "template" in run.log["reused"] and not run.notes
+    assert any_lab.stats()["reused"]["template"] == 1
 
 
 def project_header(value):
@@ -98,7 +99,10 @@ def test_the_order_of_instantiations_is_nvccs(any_lab, function):
     calls = f"lib::{function}<2>(p[1])", f"lib::{function}<3>(p[2])"
     warm_up(any_lab, source(" + ".join(calls)))
     assert "template" in edit(any_lab, source(" - ".join(calls))).log["reused"]
-    assert "might not be nvcc's" in edit(any_lab, source(" + ".join(calls[::-1]))).notes
+    dead = f"inline __device__ int dead(int* p) {{ return {calls[1]}; }}"
+    assert "might not be nvcc's" in edit(any_lab, source(" + ".join(calls), dead)).notes
+    # The same calls as that last compile's, but not as the rehearsal's.
+    assert "might not be nvcc's" in edit(any_lab, source(" * ".join(calls), dead)).notes
 
 
 @pytest.mark.sampled

@@ -118,7 +118,7 @@ int show_stats(const Settings& settings, bool as_json) {
                       {{"stage", counters.with_stages},
                        {"snapshot", counters.with_snapshots},
                        {"kernel", counters.with_kernels},
-                       {"template", 0}}},
+                       {"template", ledger.with_templates}}},
                      {"slow_because", ledger.slow_because},
                      {"entries", usage.entries},
                      {"bytes", usage.bytes},

@@ -93,6 +93,7 @@ void record_compile(const Request& request, const Settings& settings, const Repo
     counters.with_stages += reused.count("stage");
     counters.with_snapshots += reused.count("snapshot");
     counters.with_kernels += reused.count("kernel");
+    content.with_templates += reused.count("template");
     (report.outcome == Outcome::hit ? content.remote.hits : content.remote.with_kernels) +=
         reused.count("remote");
     for (const std::string_view name : slow_because(report))

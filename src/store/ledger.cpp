@@ -36,6 +36,7 @@ LedgerContent decode(const Descriptor& file) {
     const std::string name(reasons.get_text());
     content.slow_because[name] = reasons.get<std::uint64_t>();
   }
+  content.with_templates = fields.get<std::uint64_t>();
   return content;
 }
 
@@ -61,6 +62,7 @@ void Ledger::update(const std::function<void(LedgerContent&)>& change) const {
                                .put(content.remote)
                                .put_text(content.last_remote_problem)
                                .put_text(reasons.bytes())
+                               .put(content.with_templates)
                                .bytes();
   // Written in place, since a rename costs a cache hit a tenth of its time.
   write_all(file->get(), Encoder().put(ledger_version).put(digest_of(body)).put_text(body).bytes(),

@@ -35,6 +35,7 @@ struct LedgerContent {
   RemoteCounters remote{};
   std::string last_remote_problem{};
   std::map<std::string, std::uint64_t, std::less<>> slow_because{};  // Compiles, by Reason's name.
+  std::uint64_t with_templates = 0;
 };
 
 // A ledger that is damaged starts again from zero, and one that cannot be written is left alone.

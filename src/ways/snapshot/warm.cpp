@@ -9,6 +9,8 @@
 namespace cukiln {
 namespace {
 
+using Layout = WarmRecord::Layout;
+
 constexpr std::uint32_t most_vain_rehearsals = 2;
 // Of the time that it takes cold.
 constexpr double share_that_pays = 0.7;
@@ -22,11 +24,22 @@ constexpr const char* uncertain_order =
 struct Origin {
   Digest root;
   WarmRecord record;
-  static auto fields(auto& self) { return std::tie(self.root, self.record); }
+  bool has_same_calls = false;
+  static auto fields(auto& self) { return std::tie(self.root, self.record, self.has_same_calls); }
 };
 
 std::string origin_file(const Stage& stage, bool is_warm) {
   return stage.outputs.front() + (is_warm ? ".warm" : ".cold");
+}
+
+Digest digest_of_calls(Tokens tokens) {
+  KeyBuilder calls("calls");
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    if (tokens[at].kind == TokenKind::name &&
+        is_one_of(token_at(tokens, at + 1).text, {"(", "<", "{"}))
+      calls.add(spell(tokens.subspan(at, after_angles(tokens, at + 1).value_or(at + 1) - at)));
+  }
+  return calls.key();
 }
 
 void give_up(const Means& means, const Digest& root, const Digest& cut, const std::string& why) {
@@ -63,7 +76,6 @@ Result<Products> WarmSnapshots::run() {
     if (!record->cold_had_messages && (is_ready || (running.contains(record->rehearsing.hex()) &&
                                                     !record->cold_kernels.empty()))) {
       may_order_ = false;
-      if (record->cold_had_both_variables) return decline(because::source, "{}", uncertain_order);
       return run_at(cut, *record, is_ready);
     }
     if (!record->refusal.empty()) products = decline(because::source, "{}", record->refusal);
@@ -82,6 +94,10 @@ Result<Products> WarmSnapshots::run_at(std::size_t cut, WarmRecord record, bool 
   const std::vector<Token> tokens = code_tokens(tail);
   const auto declarations = TRY(read_declarations(tokens));
   TRY(check_harmless(*library, tail, declarations));
+  const Digest calls = digest_of_calls(tokens);
+  if (record.cold_layout == Layout::mixed ||
+      (record.cold_layout == Layout::follows_calls && calls != record.cold_calls))
+    return decline(because::source, "{}", uncertain_order);
   if (!is_ready) record = TRY(finish_warming(job_, order_for(cut), record));
   const Declaration* first =
       record.lacks_module_id ? TRY(find_first_definition(declarations)) : nullptr;
@@ -98,7 +114,8 @@ Result<Products> WarmSnapshots::run_at(std::size_t cut, WarmRecord record, bool 
       give_up(job_, snapshot_.root(), record.cut, error.message);
     }));
   }
-  TRY(write_file(origin_file(job_.stage, true), wire::encode(Origin{snapshot_.root(), record})));
+  TRY(write_file(origin_file(job_.stage, true),
+                 wire::encode(Origin{snapshot_.root(), record, calls == record.cold_calls})));
   job_.findings.reused("template");
   if (record.cold_seconds < job_.settings.template_seconds + 1 ||
       products->cpu_seconds < share_that_pays * record.cold_seconds) {
@@ -126,6 +143,8 @@ void WarmSnapshots::after_cold(std::size_t cut, const Products& products) {
     return;
   change_warm_record(job_, snapshot_.root(), keys_[cut], [&](WarmRecord& record) {
     record.cold_seconds = products.cpu_seconds;
+    record.cold_order = {};  // Until its back end has run.
+    record.cold_calls = digest_of_calls(code_tokens(source_.cut(cut).tail));
     record.cold_had_messages = !products.messages.empty();
   });
   std::ignore = write_file(origin_file(job_.stage, false),
@@ -137,8 +156,9 @@ void WarmSnapshots::order(std::size_t cut) {
   if (back_end_ == nullptr || !std::exchange(may_order_, false) || job_.store.has_other_compiles())
     return;
   for (const WarmRecord& record : read_warm_records(job_.store, snapshot_.root())) {
-    if (record.cut == keys_[cut] && (record.cold_had_messages || record.cold_had_both_variables ||
-                                     record.vain_rehearsals >= most_vain_rehearsals))
+    if (record.cut == keys_[cut] &&
+        (record.cold_had_messages || record.cold_layout == Layout::mixed ||
+         record.vain_rehearsals >= most_vain_rehearsals))
       return;
   }
   const std::vector<Token> tokens = code_tokens(source_.cut(cut).tail);
@@ -162,14 +182,16 @@ Result<> check_order(const Means& means, const Stage& stage, std::string_view pt
   const bool is_warm = is_from_warm_snapshot(stage);
   const auto noted = read_file(origin_file(stage, is_warm));
   if (!noted && !is_warm) return {};
-  const auto [root, record] = wire::decode<Origin>(TRY(noted)).value();
+  const auto [root, record, has_same_calls] = wire::decode<Origin>(TRY(noted)).value();
   const PtxLayout layout = PtxLayout::read(ptx);
   if (!is_warm) {
     change_warm_record(means, root, record.cut, [&](WarmRecord& now) {
       now.cold_kernels = layout.kernels;
       now.cold_order = layout.order;
-      now.cold_had_both_variables =
-          layout.kernels_own_variables > 0 && layout.has_variables_of_functions;
+      now.cold_layout =
+          layout.kernels_own_variables > 0 && layout.has_variables_of_functions ? Layout::mixed
+          : layout.has_functions || layout.has_variables_of_functions ? Layout::follows_calls
+                                                                      : Layout::fixed;
     });
     return {};
   }
@@ -177,7 +199,7 @@ Result<> check_order(const Means& means, const Stage& stage, std::string_view pt
       !layout.has_functions &&
       (layout.other_variables <= record.lasting_variables ||
        layout.other_variables + layout.kernels_own_variables == record.lasting_variables + 1);
-  if (has_one_order || layout.order == record.cold_order) return {};
+  if (has_one_order || (has_same_calls && layout.order == record.cold_order)) return {};
   give_up(means, root, record.cut, uncertain_order);
   return decline(because::source, "{}", uncertain_order);
 }

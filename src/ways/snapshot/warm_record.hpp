@@ -8,6 +8,10 @@
 namespace cukiln {
 
 struct WarmRecord {
+  // Whether a rehearsal can move the code's variables and functions. It would put the library's
+  // before the kernels' own.
+  enum class Layout : std::uint8_t { fixed, follows_calls, mixed };
+
   Digest cut;
   Digest resident{};                    // The key of the last that passed its test.
   Digest rehearsing{};                  // That of one that is still to be tested.
@@ -17,15 +21,15 @@ struct WarmRecord {
   bool cold_had_messages = false;
   Words cold_kernels{};
   Digest cold_order{};  // See PtxLayout.
-  // The kernels have variables of their own, which a rehearsal would put after the library's.
-  bool cold_had_both_variables = false;
+  Digest cold_calls{};  // Those that the tail spells out.
+  Layout cold_layout = Layout::fixed;
   std::uint32_t vain_rehearsals = 0;  // Since the last that saved time.
   std::string refusal{};              // Why the last of those failed.
 
   static auto fields(auto& self) {
     return std::tie(self.cut, self.resident, self.rehearsing, self.lasting_variables,
                     self.lacks_module_id, self.cold_seconds, self.cold_had_messages,
-                    self.cold_kernels, self.cold_order, self.cold_had_both_variables,
+                    self.cold_kernels, self.cold_order, self.cold_calls, self.cold_layout,
                     self.vain_rehearsals, self.refusal);
   }
 };
