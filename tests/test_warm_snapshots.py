@@ -7,11 +7,16 @@ import pytest
 LIBRARY = """\
 #pragma once
 #include <cassert>
+#include <cstdio>
 namespace lib {
 template <int N> __device__ int times(int x) { return N * x; }
 template <int N> __device__ int checked(int x) { assert(x != N); return x; }
 template <int N> __device__ int staged(int x) { __shared__ int s[N]; s[x] = x; return s[x + 1]; }
 template <int N> __device__ __noinline__ int apart(int x) { return x % N; }
+template <int N> __device__ int said(int x) { return printf(N == 2 ? "%d" : "is %d", x); }
+template <int N> __device__ int heap(int x) {
+  return N == 2 ? long(malloc(x)) : (free((void*)long(x)), 1);
+}
 template <int N> __global__ void fill(int* p) { *p = N; }
 template <int N> void launch(int* p) { fill<N><<<1, 1>>>(p); }
 template <int N> __device__ int table = N;
@@ -94,7 +99,7 @@ def test_files_that_begin_alike_share_their_trunk(lab):
 
 
 @pytest.mark.sampled
-@pytest.mark.parametrize("function", ["checked", "staged", "apart"])
+@pytest.mark.parametrize("function", ["checked", "staged", "apart", "said", "heap"])
 def test_the_order_of_instantiations_is_nvccs(any_lab, function):
     calls = f"lib::{function}<2>(p[1])", f"lib::{function}<3>(p[2])"
     warm_up(any_lab, source(" + ".join(calls)))
@@ -114,6 +119,15 @@ def test_the_order_of_instantiations_is_nvccs(any_lab, function):
 def test_nothing_stays_behind(any_lab, value, more):
     warm_up(any_lab, source(value, more))
     assert "left a kernel or a variable behind" in edit(any_lab, source("7")).notes
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("flags", ["-c", "-cubin"])
+def test_a_kernel_that_was_only_named_keeps_its_place(any_lab, flags):
+    arguments = f"-arch=sm_80 {flags} a.cu"
+    warm_up(any_lab, source("1", "using Named = decltype(&lib::fill<2>);"), arguments)
+    launches = "void go(int* p) { lib::launch<3>(p); lib::launch<2>(p); }"
+    assert "a kernel of the headers" in edit(any_lab, source("1") + launches, arguments).notes
 
 
 def test_messages_are_nvccs(any_lab):

@@ -1,22 +1,19 @@
 // What in a PTX module has a place that follows from the order of the source's instantiations.
 #pragma once
 
-#include <cstddef>
-#include <string_view>
-
 #include "base/hash.hpp"
 
 namespace cukiln {
 
 struct PtxLayout {
-  // Variables that are defined, but for string literals, which come in the order of their use.
-  std::size_t kernels_own_variables = 0;
-  std::size_t other_variables = 0;
-  bool has_variables_of_functions = false;  // Among the others.
-  bool has_functions = false;               // That were not inlined, and are not the toolkit's.
-  // Of all those: the order in which they are defined, and that in which the code first names them.
-  Digest order;
   Words kernels;
+  std::size_t kernels_own_variables = 0;
+  std::size_t other_variables = 0;  // With the strings.
+  bool has_statics_of_functions = false;
+  // Strings, functions that were not inlined, or several external names of one kind.
+  bool has_more_in_order = false;
+  // Of all but the kernels: the order in which they stand, and that in which code first names them.
+  Digest order;
 
   static PtxLayout read(std::string_view ptx);
 };

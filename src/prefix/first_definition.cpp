@@ -46,18 +46,24 @@ Result<const Declaration*> find_first_definition(const std::vector<Declaration>&
   return &*first;
 }
 
-Result<std::string> symbol_of(const Declaration& definition, std::string_view stub) {
-  const std::string_view name = definition.name_text();
-  if (has_plain_symbol(definition)) return std::string(name);
+Words kernel_symbols(std::string_view stub) {
   constexpr std::string_view stem = "__device_stub_";
   std::set<std::string_view> symbols;
   for (const Token& token : code_tokens(stub)) {
-    if (token.text.starts_with(stem) &&
-        contains(token.text, fmt::format("{}{}", name.size(), name)))
-      symbols.insert(token.text.substr(stem.size()));
+    if (token.text.starts_with(stem)) symbols.insert(token.text.substr(stem.size()));
   }
+  return {symbols.begin(), symbols.end()};
+}
+
+Result<std::string> symbol_of(const Declaration& definition, std::string_view stub) {
+  const std::string_view name = definition.name_text();
+  if (has_plain_symbol(definition)) return std::string(name);
+  Words symbols = kernel_symbols(stub);
+  std::erase_if(symbols, [&](const std::string& symbol) {
+    return !contains(symbol, fmt::format("{}{}", name.size(), name));
+  });
   if (symbols.size() != 1) return unknown_symbol(definition);
-  return std::string(*symbols.begin());
+  return symbols.front();
 }
 
 }  // namespace cukiln

@@ -8,7 +8,8 @@ namespace cukiln {
 
 // Null if there is none. Declines unless its symbol's name can be known.
 Result<const Declaration*> find_first_definition(const std::vector<Declaration>& declarations);
-// `stub` is the front end's, which has the kernels' mangled names.
+// The front end's stub has the kernels' mangled names.
+Words kernel_symbols(std::string_view stub);
 Result<std::string> symbol_of(const Declaration& definition, std::string_view stub);
 
 }  // namespace cukiln

@@ -39,11 +39,10 @@ class LibraryScan {
     if (blocks_.size() > 1 || !is_one_of(token(tokens_.size() - 1).text, {";", "}"}))
       return decline(because::source, "the headers end inside a declaration");
     TRY(check_friends());
-    LibraryNames names{{namespaces_.begin(), namespaces_.end()},
-                       {},
-                       {class_paths_.begin(), class_paths_.end()},
-                       {},
-                       {open_names_.begin(), open_names_.end()}};
+    LibraryNames names{
+        {namespaces_.begin(), namespaces_.end()},   {},
+        {class_paths_.begin(), class_paths_.end()}, {},
+        {open_names_.begin(), open_names_.end()},   {kernels_.begin(), kernels_.end()}};
     for (const auto& [name, most] : calls_) names.calls.push_back({std::string(name), most});
     for (const auto& [path, name] : function_paths_) {
       if (mentioned_.contains(name)) names.used_function_paths.push_back(path);
@@ -80,6 +79,8 @@ class LibraryScan {
       note_extern(at);
     } else if (word == "friend") {
       note_friend(at);
+    } else if (word == "global" && token(at - 3) == "__attribute__") {
+      add_function_names(signature_around(at - 3), kernels_);
     } else if (word == "virtual") {
       TRY(check_virtual(at));
     } else if (token(at - 1) != "." && token(at - 1) != "->") {
@@ -166,11 +167,15 @@ class LibraryScan {
     if (signature.back() != "{" || !can_be_evaluated(signature) ||
         has_token(signature, {"operator", blocks_.back().class_name}))
       return;
-    for (at = 0; (at = after_attributes(signature, at)) < signature.size();
+    add_function_names(signature, foreign_friends_);
+  }
+
+  static void add_function_names(Tokens signature, std::set<std::string_view>& names) {
+    for (std::size_t at = 0; (at = after_attributes(signature, at)) < signature.size();
          at = after_group(signature, at)) {
       if (token_at(signature, at + 1) == "(" &&
           !is_one_of(signature[at].text, {"decltype", "noexcept"}))
-        foreign_friends_.insert(signature[at].text);
+        names.insert(signature[at].text);
     }
   }
 
@@ -205,6 +210,7 @@ class LibraryScan {
   std::set<std::string> inline_names_;
   std::set<std::string> class_paths_;
   std::set<std::string> open_names_;
+  std::set<std::string_view> kernels_;
   std::map<std::string, std::string_view> function_paths_;
   std::unordered_set<std::string_view> mentioned_;
   std::set<std::string_view> foreign_friends_;  // Defined in a class that they do not take.

@@ -22,6 +22,7 @@ struct LibraryNames {
   Words class_paths;
   Words used_function_paths;  // Declared there, and named anywhere else.
   Words open_names;           // Classes that are named without a body, and what is `extern`.
+  Words kernel_templates;     // With the kernels that are none.
 
   // Declines if the text does not end at file scope, or if one instantiation may change another.
   static Result<LibraryNames> read(std::string_view prefix);
@@ -30,7 +31,7 @@ struct LibraryNames {
 
   static auto fields(auto& self) {
     return std::tie(self.namespaces, self.calls, self.class_paths, self.used_function_paths,
-                    self.open_names);
+                    self.open_names, self.kernel_templates);
   }
 };
 

@@ -71,6 +71,28 @@ Result<Products> compile_before_stub(const StageJob& job) {
   return run_through_store(job, [&]() -> Result<Products> { return std::move(*run).products(); });
 }
 
+LastStub::LastStub(const StageJob& job) : job_(job) {
+  const Words& maker = job.plan.stages[job.stage.stub_stage.value()].command;
+  path_ = word_after(maker, "--stub_file_name");
+  key_ = KeyBuilder("last stub").add(job.tools.scratch().without_path(join(maker, "\n"))).key();
+}
+
+std::optional<std::string> LastStub::find() const {
+  return host_ignores_positions(job_.stage.command) ? job_.store.get(key_) : std::nullopt;
+}
+
+bool LastStub::is_like(std::string_view guess) const {
+  const auto code = [](std::string_view stub) {
+    return digest_without_positions(with_temporaries_in_order(stub));
+  };
+  const auto real = read_file(path_);
+  return real && code(guess) && code(guess) == code(*real);
+}
+
+void LastStub::save() const {
+  if (const auto real = read_file(path_)) job_.store.put(key_, *real);
+}
+
 const Way empty_fat_binary_way{"planned run", [](const StageJob& job) -> Result<Products> {
                                  auto products = run_as_planned(job);
                                  if (!products)

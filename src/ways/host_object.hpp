@@ -12,6 +12,24 @@ bool can_start_before_stub(const StageJob& job);
 // way.
 Result<Products> compile_before_stub(const StageJob& job);
 
+// Few edits change the stub, so a compile can go ahead with the source's last one.
+class LastStub {
+ public:
+  explicit LastStub(const StageJob& job);
+
+  // Nothing if its lines would show in the object.
+  [[nodiscard]] std::optional<std::string> find() const;
+  // These two need the real one.
+  [[nodiscard]] bool is_like(std::string_view guess) const;
+  void save() const;
+  [[nodiscard]] std::string_view name() const { return base_name(path_); }
+
+ private:
+  const StageJob& job_;
+  std::string path_;
+  Digest key_;
+};
+
 extern const Way empty_fat_binary_way;
 // The stage's inputs are the object, the empty fat binary and the real one.
 extern const Way finished_object_way;

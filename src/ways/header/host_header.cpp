@@ -100,18 +100,25 @@ Result<std::string> with_real_namespace(std::string_view assembly, const std::st
   return replace_module_id(assembly, neutral_module_id(), module_id);
 }
 
-Result<Products> compile_tail(const StageJob& job, const HostCode& code,
-                              const std::string& module_id, PrecompiledHeader header) {
+struct HeaderAndTail {
+  PrecompiledHeader header;
+  HostCode code;
+  std::string real_module_id;
+};
+
+// A stub in `folder` comes before the real one.
+Result<Products> compile_tail(const StageJob& job, const HeaderAndTail& parts,
+                              const std::string& folder) {
+  const auto& [header, code, module_id] = parts;
   // The object records its source's file name, so the tail keeps that.
   const std::string& input = job.stage.command[job.stage.command.size() - 3];
-  const std::string folder = TRY(job.tools.scratch().make_subfolder());
   const std::string tail = fmt::format("{}/{}", folder, base_name(input));
   const std::string assembly = folder + "/tail.s";
   TRY(write_file(tail, code.tail));
   Words compile = code.command;
   compile.insert(compile.end(), header.flags.begin(), header.flags.end());
   compile.insert(compile.end(), {"-S", "-iquote", folder_of(input), tail, "-o", assembly});
-  Products products{.dependencies = std::move(header.dependencies)};
+  Products products{.dependencies = header.dependencies};
   products.dependencies.merge(TRY(run_silently(job, compile, {assembly})));
   if (code.module_id != module_id)
     TRY(write_file(assembly, TRY(with_real_namespace(TRY(read_file(assembly)), module_id))));
@@ -121,11 +128,16 @@ Result<Products> compile_tail(const StageJob& job, const HostCode& code,
   return products;
 }
 
-struct HeaderAndTail {
-  PrecompiledHeader header;
-  HostCode code;
-  std::string real_module_id;
-};
+Result<Products> compile_with_last_stub(const StageJob& job, const HeaderAndTail& parts) {
+  const LastStub stub(job);
+  const auto guess = stub.find();
+  if (!guess) return decline(because::not_applicable);
+  const std::string folder = TRY(job.tools.scratch().make_subfolder());
+  TRY(write_file(fmt::format("{}/{}", folder, stub.name()), *guess));
+  auto products = compile_tail(job, parts, folder);
+  TRY(job.control.continue_after(*job.stage.stub_stage));
+  return stub.is_like(*guess) ? std::move(products) : decline(because::not_applicable);
+}
 
 // `order` gets the call that has a missing one made.
 Result<HeaderAndTail> find_host_header(const StageJob& job, std::function<void()>& order) {
@@ -151,17 +163,19 @@ Result<Products> compile_with_any_header(const StageJob& job, std::function<void
                       found->error());
     return compile_before_stub(job);
   }
+  auto early = found ? compile_with_last_stub(job, **found) : decline(because::not_applicable);
   if (job.stage.stub_stage) TRY(job.control.continue_after(*job.stage.stub_stage));
   return run_through_store(job, [&]() -> Result<Products> {
-    auto [header, code, real_module_id] =
-        TRY(found ? std::move(*found) : find_host_header(job, order));
-    return compile_tail(job, code, real_module_id, std::move(header));
+    if (early || early.error().reason == because::messages) return early;
+    return compile_tail(job, TRY(found ? std::move(*found) : find_host_header(job, order)),
+                        TRY(job.tools.scratch().make_subfolder()));
   });
 }
 
 Result<Products> compile_host_code(const StageJob& job) {
   std::function<void()> order;
   auto products = compile_with_any_header(job, order);
+  if (products && !products->from_store && job.stage.stub_stage) LastStub(job).save();
   if (order) order();
   return products;
 }

@@ -5,6 +5,7 @@
 #include "prefix/rehearsal.hpp"
 #include "resident/residents.hpp"
 #include "ways/snapshot/front_end.hpp"
+#include "ways/snapshot/neutral_names.hpp"
 
 namespace cukiln {
 namespace {
@@ -68,6 +69,7 @@ Result<Products> WarmSnapshots::run() {
   const auto records = read_warm_records(job_.store, snapshot_.root());
   if (records.empty()) return products;
   const auto running = resident_addresses(job_.store);
+  bool has_longer_record = false;
   for (std::size_t cut = keys_.size(); cut-- > 0;) {
     const auto record = std::find_if(records.begin(), records.end(),
                                      [&](const WarmRecord& one) { return one.cut == keys_[cut]; });
@@ -78,7 +80,9 @@ Result<Products> WarmSnapshots::run() {
       may_order_ = false;
       return run_at(cut, *record, is_ready);
     }
-    if (!record->refusal.empty()) products = decline(because::source, "{}", record->refusal);
+    if (!record->refusal.empty() && !has_longer_record)
+      products = decline(because::source, "{}", record->refusal);
+    has_longer_record = true;
   }
   return products;
 }
@@ -98,7 +102,7 @@ Result<Products> WarmSnapshots::run_at(std::size_t cut, WarmRecord record, bool 
   if (record.cold_layout == Layout::mixed ||
       (record.cold_layout == Layout::follows_calls && calls != record.cold_calls))
     return decline(because::source, "{}", uncertain_order);
-  if (!is_ready) record = TRY(finish_warming(job_, order_for(cut), record));
+  if (!is_ready) record = TRY(finish_warming(job_, order_for(cut), record, *library));
   const Declaration* first =
       record.lacks_module_id ? TRY(find_first_definition(declarations)) : nullptr;
   ResidentCompiler resident = warm_resident(job_, snapshot_, record.resident, head);
@@ -109,6 +113,11 @@ Result<Products> WarmSnapshots::run_at(std::size_t cut, WarmRecord record, bool 
     return decline(because::messages, "the front end has messages");
   }
   if (!products) return products;
+  if (has_new_library_kernel(*library, kernel_symbols(products->content_of(neutral_stub)),
+                             record.lasting_kernels)) {
+    give_up(job_, snapshot_.root(), record.cut, library_kernel_refusal);
+    return decline(because::source, "{}", library_kernel_refusal);
+  }
   if (first != nullptr) {
     TRY(correct_module_id(*first, *products).or_else([&](const Error& error) {
       give_up(job_, snapshot_.root(), record.cut, error.message);
@@ -189,16 +198,14 @@ Result<> check_order(const Means& means, const Stage& stage, std::string_view pt
       now.cold_kernels = layout.kernels;
       now.cold_order = layout.order;
       now.cold_layout =
-          layout.kernels_own_variables > 0 && layout.has_variables_of_functions ? Layout::mixed
-          : layout.has_functions || layout.has_variables_of_functions ? Layout::follows_calls
-                                                                      : Layout::fixed;
+          layout.kernels_own_variables > 0 && layout.has_statics_of_functions ? Layout::mixed
+          : layout.has_more_in_order || layout.has_statics_of_functions ? Layout::follows_calls
+                                                                        : Layout::fixed;
     });
     return {};
   }
   const bool has_one_order =
-      !layout.has_functions &&
-      (layout.other_variables <= record.lasting_variables ||
-       layout.other_variables + layout.kernels_own_variables == record.lasting_variables + 1);
+      !layout.has_more_in_order && layout.other_variables <= record.lasting_variables;
   if (has_one_order || (has_same_calls && layout.order == record.cold_order)) return {};
   give_up(means, root, record.cut, uncertain_order);
   return decline(because::source, "{}", uncertain_order);

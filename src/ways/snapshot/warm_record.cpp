@@ -49,6 +49,17 @@ ResidentCompiler warm_resident(const Means& means, const Snapshot& snapshot, con
   return resident;
 }
 
+bool has_new_library_kernel(const LibraryNames& library, const Words& symbols,
+                            const Words& lasting) {
+  return std::any_of(symbols.begin(), symbols.end(), [&](const std::string& symbol) {
+    return !has_word(lasting, symbol) &&
+           std::any_of(library.kernel_templates.begin(), library.kernel_templates.end(),
+                       [&](const std::string& name) {
+                         return contains(symbol, fmt::format("{}{}I", name.size(), name));
+                       });
+  });
+}
+
 Result<> correct_module_id(const Declaration& first_definition, Products& products) {
   const std::string symbol = TRY(symbol_of(first_definition, products.content_of(neutral_stub)));
   products.files.push_back(

@@ -16,6 +16,7 @@ struct WarmRecord {
   Digest resident{};                    // The key of the last that passed its test.
   Digest rehearsing{};                  // That of one that is still to be tested.
   std::uint64_t lasting_variables = 0;  // Those that any PTX after this prefix has.
+  Words lasting_kernels{};
   bool lacks_module_id = false;  // It is to be made, and the prefix defines nothing external.
   double cold_seconds = 0;
   bool cold_had_messages = false;
@@ -28,9 +29,9 @@ struct WarmRecord {
 
   static auto fields(auto& self) {
     return std::tie(self.cut, self.resident, self.rehearsing, self.lasting_variables,
-                    self.lacks_module_id, self.cold_seconds, self.cold_had_messages,
-                    self.cold_kernels, self.cold_order, self.cold_calls, self.cold_layout,
-                    self.vain_rehearsals, self.refusal);
+                    self.lasting_kernels, self.lacks_module_id, self.cold_seconds,
+                    self.cold_had_messages, self.cold_kernels, self.cold_order, self.cold_calls,
+                    self.cold_layout, self.vain_rehearsals, self.refusal);
   }
 };
 
@@ -46,6 +47,10 @@ ResidentCompiler warm_resident(const Means& means, const Snapshot& snapshot, con
                                std::string_view head);
 // What its child reads.
 std::string after_gate(std::string_view tail);
+// A rehearsal can leave such a kernel behind, or settle its place among the others.
+bool has_new_library_kernel(const LibraryNames& library, const Words& symbols,
+                            const Words& lasting);
+constexpr const char* library_kernel_refusal = "the code instantiates a kernel of the headers";
 Result<> correct_module_id(const Declaration& first_definition, Products& products);
 
 }  // namespace cukiln

@@ -31,8 +31,6 @@ __attribute__((global)) void cukiln_probe_early(int* p) {
 void* cukiln_probe_keep() { return (void*)cukiln_probe_late<1>; }
 )";
 
-constexpr const char* left_behind = "a rehearsal of the code left a kernel or a variable behind";
-
 struct ProbeOutputs {
   std::string ptx;
   std::string stub;
@@ -84,7 +82,7 @@ class Warming {
       if (found->ptx == expected->ptx && found->stub == expected->stub &&
           found->module_id == expected->module_id)
         return {};
-      return decline(because::source, "{}", left_behind);
+      return decline(because::source, "a rehearsal of the code left a kernel or a variable behind");
     }();
     WarmRecord now;
     change_warm_record(means_, order_.snapshot.root(), order_.cut, [&](WarmRecord& record) {
@@ -105,6 +103,7 @@ class Warming {
     stop_warm_snapshot(means_.store, record);
     record.resident = key_;
     record.lasting_variables = PtxLayout::read(probed.ptx).other_variables;
+    record.lasting_kernels = kernel_symbols(probed.stub);
     record.lacks_module_id = probed.lacked_module_id;
   }
 
@@ -140,19 +139,6 @@ class Warming {
   ResidentCompiler warm_;
 };
 
-// If the last compile had one that neither the code declares nor the headers always bring.
-bool launches_library_kernel(const WarmRecord& record, const std::vector<Declaration>& declarations,
-                             std::string_view ptx_of_headers) {
-  const auto is_known = [&](const std::string& kernel) {
-    return contains(ptx_of_headers, kernel) ||
-           std::any_of(declarations.begin(), declarations.end(), [&](const Declaration& one) {
-             return has_attribute(one.tokens.first(one.name), "global") &&
-                    contains(kernel, one.name_text());
-           });
-  };
-  return !std::all_of(record.cold_kernels.begin(), record.cold_kernels.end(), is_known);
-}
-
 }  // namespace
 
 Result<> make_warm_snapshot(const Means& means, std::string_view order) {
@@ -167,14 +153,13 @@ Result<> make_warm_snapshot(const Means& means, std::string_view order) {
 }
 
 Result<WarmRecord> finish_warming(const Means& means, const WarmOrder& order,
-                                  const WarmRecord& record) {
-  const std::vector<Token> tokens = code_tokens(order.tail);
-  const auto declarations = TRY(read_declarations(tokens));
+                                  const WarmRecord& record, const LibraryNames& library) {
   Warming warming(means, order, record.rehearsing);
   const ProbeOutputs expected = TRY(warming.probe_cold());
-  const auto found = launches_library_kernel(record, declarations, expected.ptx)
-                         ? decline(because::source, "{}", left_behind)
-                         : warming.hurry();
+  const auto found =
+      has_new_library_kernel(library, record.cold_kernels, PtxLayout::read(expected.ptx).kernels)
+          ? decline(because::source, "{}", library_kernel_refusal)
+          : warming.hurry();
   TRY(means.tools.cancellation().check());
   WarmRecord now = warming.conclude(found, expected);
   if (now.resident != record.rehearsing) return decline(because::source, "{}", now.refusal);

@@ -21,6 +21,6 @@ struct WarmOrder {
 Result<> make_warm_snapshot(const Means& means, std::string_view order);
 // For a compile that would otherwise do the same instantiations beside it. Gives the new record.
 Result<WarmRecord> finish_warming(const Means& means, const WarmOrder& order,
-                                  const WarmRecord& record);
+                                  const WarmRecord& record, const LibraryNames& library);
 
 }  // namespace cukiln
