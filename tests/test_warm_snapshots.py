@@ -107,7 +107,8 @@ def test_the_order_of_instantiations_is_nvccs(any_lab, function):
     dead = f"inline __device__ int dead(int* p) {{ return {calls[1]}; }}"
     assert "might not be nvcc's" in edit(any_lab, source(" + ".join(calls), dead)).notes
     # The same calls as that last compile's, but not as the rehearsal's.
-    assert "might not be nvcc's" in edit(any_lab, source(" * ".join(calls), dead)).notes
+    notes = edit(any_lab, source(" * ".join(calls), dead)).notes
+    assert ("might not be nvcc's" in notes) == (function != "apart")  # It comes where it is called.
 
 
 @pytest.mark.sampled
