@@ -95,11 +95,13 @@ def most_at_once(lab, command, **options):
 COMPILE = f"{tools.CUKILN} nvcc -ccbin bin/g++ -arch=sm_90a -c a.cu"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("jobs", "expected"), [("1", 1), ("2", 2), ("8", 3)])
 def test_passes_run_side_by_side(lab, jobs, expected):
     assert most_at_once(lab, COMPILE.split(), env={"CUKILN_JOBS": jobs}) == expected
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("jobs", "mark", "expected"), [("-j2", "+", 2), ("-j8", "+", 3), ("-j2", "", 1)]
 )

@@ -331,6 +331,7 @@ def damaged_store(p: Project) -> None:
         p.compile("-c a.cu -o again.o")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("story", CASES, ids=lambda story: story.__name__)
 def test_story(story, tmp_path):
     play(story, tmp_path)

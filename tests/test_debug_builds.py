@@ -130,6 +130,7 @@ def launches(lab, source, options="", flags=""):
     return lab.run(["./a.out"]).out.splitlines()
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("launch", "flags"),
     [

@@ -34,6 +34,7 @@ def test_another_output_folder_path_or_link_to_the_toolkit(lab):
     assert "mine" in lab.same_bytes(f"{flags} -o a.o", cwd="one", env=longer).err
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("flags", ["-g", "-lineinfo -I../inc", "-Iinc"])
 def test_a_folder_that_reaches_the_output_is_no_hit(lab, flags):
     header = "__device__ __noinline__ int value() { return %d; }\n"
@@ -105,6 +106,7 @@ def test_a_file_that_defines_nothing_external_is_stored(lab, memory):
     assert lab.run(["./a.out"]).out == "44"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("mode", ["-c", "-dc", "-g -c"])
 def test_two_objects_of_one_source_keep_their_anonymous_names_apart(lab, mode):
     code = "namespace { int count; __global__ void k() {}\nint value() { return ++count; } }"

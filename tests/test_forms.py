@@ -90,6 +90,7 @@ def test_a_symbol_version_has_the_outputs_own_name(lab):
     lab.same_bytes("-shared -Xcompiler -fPIC -Xlinker --default-symver a.cu -o libanswer.so")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("flags", "variables"),
     [
@@ -143,6 +144,7 @@ def test_flags_from_the_environment_reach_the_plan(lab):
     assert lab.same_bytes("-c a.cu", env=flags).files["a.d"].startswith(b"custom :")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("arguments", "status", "reason"),
     [

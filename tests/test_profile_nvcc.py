@@ -212,6 +212,7 @@ RULES = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("command", RULES)
 def test_a_build_gathers_each_compile_once(lab, command):
     name, rules = RULES[command]

@@ -49,6 +49,7 @@ def test_call(library, name):
     )
 
 
+@pytest.mark.full
 def test_one_store_serves_all_the_cases_in_turn(library):
     """Equal call text must not bring in code that was made for another meaning."""
     plain = [
