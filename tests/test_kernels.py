@@ -236,7 +236,8 @@ def test_a_choice_that_cannot_be_followed_compiles_everything_and_says_so(lab):
 def test_a_host_edit_goes_ahead_with_the_last_stub_only_if_that_still_holds(lab):
     def source(size, status):
         kernel = "template <int N> __global__ void k(int* p) { *p = N; }"
-        return f"#include <cstdio>\n{kernel}\nint main() {{ k<{size}><<<1, 1>>>(0); return {status}; }}\n"
+        main = f"int main() {{ k<{size}><<<1, 1>>>(0); return {status}; }}"
+        return f"#include <cstdio>\n{kernel}\n{main}\n"
 
     for size, status in ((1, 1), (1, 2), (2, 3)):
         lab.write("a.cu", source(size, status))

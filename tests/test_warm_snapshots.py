@@ -61,7 +61,8 @@ def project_header(value):
 #include "lib.cuh"
 namespace lib {{
 template <int N> __device__ int own(int x) {{ return times<N>(x) + {value}; }}
-template <int N> __global__ void __launch_bounds__(64) kernel(const __grid_constant__ int2 p, int* q) {{
+template <int N>
+__global__ void __launch_bounds__(64) kernel(const __grid_constant__ int2 p, int* q) {{
   *q = lib::template own<N>(p.x);
 }}
 template <> void run<int>(int* p) {{ kernel<3><<<1, 64>>>(int2{{}}, p); }}

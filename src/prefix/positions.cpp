@@ -52,7 +52,8 @@ std::optional<Digest> digest_without_positions(std::string_view text) {
   bool was_in_main_file = false;
   for (LineWalker lines(text); lines.next();) {
     const std::string_view line = lines.text();
-    if (raw_strings.cover(lines.offset())) {
+    if (raw_strings.cover(lines.offset()) ||
+        (asks_its_place && dead_depth == 0 && line != "#if 0")) {
       code.append(line).push_back('\n');
     } else if (dead_depth > 0) {
       if (dead_depth == 1 && line.starts_with("#el")) return std::nullopt;
@@ -62,8 +63,6 @@ std::optional<Digest> digest_without_positions(std::string_view text) {
       ++dead_lines;
     } else if (line == "#if 0") {
       dead_depth = 1;
-    } else if (asks_its_place) {
-      code.append(line).push_back('\n');
     } else if (const auto& marker = lines.marker()) {
       if (!marker->file.empty()) flags = marker->is_system() ? "system" : "";
     } else if (!trim(line).empty()) {
