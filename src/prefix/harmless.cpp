@@ -71,7 +71,8 @@ class Proof {
       case Kind::function:
         return name != "operator" && !is_listed(library_.used_function_paths, path) &&
                !(is_open(name) && !one.has_body) &&
-               !library_.may_call(name, one.has_c_linkage ? 0 : least_arguments(one.parameters));
+               !(one.has_c_linkage && is_used_in_any_namespace(name)) &&
+               !library_.may_call(name, least_arguments(one.parameters));
       case Kind::type:
         if (is_class_key(one.tokens[one.name])) return true;  // It has no name.
         if (is_open(name) || is_listed(library_.class_paths, path))
@@ -90,6 +91,13 @@ class Proof {
  private:
   [[nodiscard]] bool is_open(std::string_view name) const {
     return is_listed(library_.open_names, name);
+  }
+
+  [[nodiscard]] bool is_used_in_any_namespace(std::string_view name) const {
+    const Words& paths = library_.used_function_paths;
+    return std::any_of(paths.begin(), paths.end(), [&](const std::string& path) {
+      return path.substr(path.rfind(':') + 1) == name;
+    });
   }
 
   const LibraryNames& library_;

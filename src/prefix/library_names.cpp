@@ -54,6 +54,7 @@ class LibraryScan {
   struct Block {
     std::optional<Words> scope;  // Nothing inside a class or a function.
     std::string_view class_name{};
+    std::vector<std::string_view> members{};  // A call that finds one looks no further.
   };
 
   [[nodiscard]] Token token(std::size_t at) const { return token_at(tokens_, at); }
@@ -127,14 +128,25 @@ class LibraryScan {
     const Token next = token(at + 1);
     const bool has_bracket = next == "(" || next == "<";
     if (has_bracket && !may_precede_an_expression(token(at - 1))) {
-      if (const auto& scope = blocks_.back().scope) function_paths_[path_of(*scope, name)] = name;
+      if (const auto& scope = blocks_.back().scope) {
+        function_paths_[path_of(*scope, name)] = name;
+      } else if (next == "(" && !has_token(signature_around(at), {"friend", "extern"})) {
+        blocks_.back().members.push_back(name);
+      }
       return;
     }
     mentioned_.insert(name);
-    if (!has_bracket) return;
+    // A qualified name is bound where it stands.
+    if (!has_bracket || token(at - 1) == "::" || is_member(name)) return;
     std::uint32_t& most = calls_[name];
     if (most != any_number)
       most = std::max(most, count_arguments(after_angles(tokens_, at + 1).value_or(at + 1)));
+  }
+
+  [[nodiscard]] bool is_member(std::string_view name) const {
+    return std::any_of(blocks_.begin(), blocks_.end(), [&](const Block& block) {
+      return std::find(block.members.begin(), block.members.end(), name) != block.members.end();
+    });
   }
 
   // A comma between template arguments counts too.

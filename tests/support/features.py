@@ -46,6 +46,21 @@ LOOKUP = {
         Use("scale@<4>(p);", before="using namespace fast@;"),
         Use("scale@<4>(p);", after="using namespace fast@;"),
     ),
+    "qualified call": feature(
+        "namespace q@ { struct A {}; HD inline char f(...) { return 1; }\n"
+        "HD inline int g(long*); }\n"
+        "template <class T> HD auto has@(T x, int) -> decltype(q@::g(x)) { return 2; }\n"
+        "template <class T> HD int has@(T x, long) { return 10 * sizeof(q@::f(x)) + q@::f(x); }\n",
+        on_both("has@(q@::A{}, 0) + $"),
+        on_both("has@(q@::A{}, 0)", before="namespace q@ { HD inline int f(A) { return $; } }"),
+        on_both("has@(q@::A{}, 0)", before="namespace q@ { HD inline int g(A) { return $; } }"),
+    ),
+    "call of a member": feature(
+        "template <class T> struct Atom@ { HD int call@(long) { return 1; }\n"
+        "  HD int call@(T, int = 0) { return 3; } HD int go(T x) { return call@(x); } };\n",
+        on_both("Atom@<int2>().go({}) + $"),
+        on_both("Atom@<int2>().go({})", before="HD inline int call@(int2) { return $; }"),
+    ),
     "operator": feature(
         "struct Vec@ { int x; };\n"
         "template <class T> HD auto sum@(T a, int) -> decltype((a + a).x) { return (a + a).x; }\n"

@@ -11,8 +11,9 @@ struct Late; struct Whole {}; enum class Mode : int; extern const int limit; int
 template <class T> struct Traits { T member(); }; template <class T> constexpr bool is_x = false;
 template <class T> void declared(T*);
 namespace lib { inline namespace v1 { template <class> struct Inner {}; namespace deep {} }
-template <class Parameter> int use(Parameter x) { x.method(); return act(x, 1) + scale<2>(x); }
+template <class Parameter> int use(Parameter x) { x.method(); Parameter::qualified(x); return act(x, 1) + scale<2>(x); }
 template <class... T> void pass(T... x) { spread(x...); auto* address = &hook; }
+template <class T> struct Caller { void own(T); friend void befriended(T); void go(T x) { own(x); befriended(x); } };
 void take(struct Elaborated*);
 })";
 
@@ -26,6 +27,8 @@ constexpr std::array harmless{
     "void fresh(int);",
     "int act(int, int, int) { return 1; }",
     "void method();",
+    "void own(int);",
+    "extern \"C\" void qualified(int);",
     "struct Parameter { friend Parameter operator+(Parameter, int); Parameter(); int x; };",
     "struct Own { Own(); int a, b; }; Own::Own() : a{1}, b(2) {}",
     "template <class> struct Mine; template <> struct Mine<int> {};",
@@ -47,8 +50,9 @@ constexpr std::array not_harmless{
     "namespace lib::deep { int act(int); }",
     "namespace { int act(int); }",
     "inline namespace mine { int act(int); }",
-    "namespace mine { extern \"C\" int act(int, int, int); }",
+    "namespace mine { extern \"C\" int hook(int) { return 1; } }",
     "using mine::act;",
+    "void befriended(long);",
     "int* begin(Whole);",
     "int (act)(int);",
     "int other, act(int);",
