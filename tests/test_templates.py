@@ -19,6 +19,8 @@ HAZARDS = {
     "pragma",
 }
 
+NOT_REHEARSED = {"own variable", "templated caller"}  # The second declares a `get`.
+
 
 @pytest.fixture
 def library(any_lab):
@@ -44,7 +46,7 @@ def test_call(library, name):
     theirs, ours = after_a_rehearsal(library, earlier.source(1), case.source(2), PTX)
     assert f", {case.expected};" in theirs.files["a.ptx"].decode()
     assert ours.files == theirs.files
-    assert ("template" in ours.log["reused"]) == (name not in {*HAZARDS, "own variable"}), (
+    assert ("template" in ours.log["reused"]) == (name not in {*HAZARDS, *NOT_REHEARSED}), (
         ours.notes
     )
 

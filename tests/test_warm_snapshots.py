@@ -56,6 +56,17 @@ def test_the_first_compile_leaves_one_behind(any_lab, flags):
     assert any_lab.stats()["reused"]["template"] == 1
 
 
+def test_every_child_reads_its_tail(lab):
+    """The file system gives a new folder's files the inodes of the last one's."""
+    arguments = "-arch=sm_80 -ptx a.cu"
+    warm_up(lab, source("lib::times<2>(p[1])"), arguments)
+    for value in range(1000, 1030):
+        lab.write("a.cu", source(value))
+        run = lab.cukiln(arguments)
+        assert f", {value};" in run.files["a.ptx"].decode()
+        assert "template" in run.log["reused"], run.notes
+
+
 def project_header(value):
     return f"""\
 #include "lib.cuh"

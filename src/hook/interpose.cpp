@@ -115,7 +115,15 @@ FILE* open_stream(const char* path, const char* mode) {
 int stat_path(int folder, const char* path, void* status, int flags) {
   path = without_neutral_folder(path);
   record(Event::looked_at, path, folder);
-  return static_cast<int>(syscall(SYS_newfstatat, folder, path, status, flags));
+  const int result = static_cast<int>(syscall(SYS_newfstatat, folder, path, status, flags));
+  // The front end knows files by their inodes, and these may have those of an earlier client's.
+  ino_t unused = 0;
+  for (const char* gate : {gate_declaration, gate_definition}) {
+    --unused;
+    if (result == 0 && is_snapshot() && std::strcmp(basename(path), gate) == 0)
+      static_cast<struct stat*>(status)->st_ino = unused;
+  }
+  return result;
 }
 
 void prepare_exec(const char* program, char* const* environment) {

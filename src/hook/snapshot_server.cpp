@@ -36,6 +36,7 @@ Places rooms{};                    // ...at each of these.
 std::uint64_t prefix_record_size = 0;
 bool input_opened = false;
 bool awaits_gate = false;
+bool gate_was_read = false;
 int client = -1;
 pid_t standby_process = 0;
 pid_t trunk = 0;               // Of a branch.
@@ -45,6 +46,7 @@ std::int64_t idle_limit = -1;  // In seconds.
 struct Input {
   std::size_t offset = 0;
   bool pauses = false;
+  bool is_gate = false;  // It has the tail alone.
 };
 
 std::string_view map_file(int descriptor) {
@@ -64,6 +66,8 @@ std::string_view map_file(const char* path) {
 
 // Answers before the destructors and the unmapping of gigabytes, which nobody needs to wait for.
 void reply_and_exit(int status, void* /*unused*/) {
+  // The front end does not mind a gate that it has skipped, and would compile the prefix alone.
+  if (status == 0 && awaits_gate && !gate_was_read) _exit(1);
   const bool flushed = std::fflush(nullptr) == 0;
   const CompileReply reply{flushed ? status : 1, read_clock(CLOCK_PROCESS_CPUTIME_ID),
                            prefix_record_size};
@@ -276,10 +280,12 @@ ssize_t read_input(void* cookie, char* buffer, std::size_t size) {
     std::replace(rooms.begin(), rooms.end(), name.data(), static_cast<char*>(nullptr));
   }
   while (input.pauses && input.offset >= prefix.size()) input.pauses = !awaits_gate && !serve();
-  const bool is_in_prefix = input.offset < prefix.size();
-  if (!is_in_prefix && awaits_gate) return 0;
+  const std::size_t prefix_size = input.is_gate ? 0 : prefix.size();
+  const bool is_in_prefix = input.offset < prefix_size;
+  if (!is_in_prefix && awaits_gate && !input.is_gate) return 0;
   const std::string_view part = is_in_prefix ? prefix : tail;
-  const std::size_t start = is_in_prefix ? input.offset : input.offset - prefix.size();
+  const std::size_t start = is_in_prefix ? input.offset : input.offset - prefix_size;
+  gate_was_read |= input.is_gate && start == tail.size();
   if (start >= part.size()) return 0;
   // The first read ends early, so that there is a second before the prefix ends.
   size = std::min({size, part.size() - start, input.offset == 0 ? prefix.size() - 1 : size});
@@ -291,7 +297,8 @@ ssize_t read_input(void* cookie, char* buffer, std::size_t size) {
 int seek_input(void* cookie, off64_t* offset, int whence) {
   Input& input = *static_cast<Input*>(cookie);
   if (whence == SEEK_CUR) *offset += static_cast<off64_t>(input.offset);
-  if (whence == SEEK_END) *offset += static_cast<off64_t>(prefix.size() + tail.size());
+  if (whence == SEEK_END)
+    *offset += static_cast<off64_t>((input.is_gate ? 0 : prefix.size()) + tail.size());
   if (*offset < 0) return -1;
   input.offset = static_cast<std::size_t>(*offset);
   return 0;
@@ -300,6 +307,15 @@ int seek_input(void* cookie, off64_t* offset, int whence) {
 int close_input(void* cookie) {
   std::free(cookie);
   return 0;
+}
+
+FILE* open_input(const Input& start) {
+  auto* input = static_cast<Input*>(std::malloc(sizeof(Input)));
+  if (input == nullptr) return nullptr;
+  *input = start;
+  FILE* stream = fopencookie(input, "r", {read_input, nullptr, seek_input, close_input});
+  if (stream != nullptr) __fsetlocking(stream, FSETLOCKING_BYCALLER);
+  return stream;
 }
 
 }  // namespace
@@ -352,18 +368,10 @@ void pause_preprocessor() {
 FILE* open_gate() {
   // It opens the file again to quote a line.
   if (tail.empty() && !serve()) _exit(1);
-  return fmemopen(const_cast<char*>(tail.data()), tail.size(), "r");
+  return open_input({.is_gate = true});
 }
 
-FILE* open_snapshot_input() {
-  auto* input = static_cast<Input*>(std::malloc(sizeof(Input)));
-  if (input == nullptr) return nullptr;
-  // Later streams are for quoting source lines in diagnostics.
-  *input = {.pauses = !input_opened};
-  input_opened = true;
-  FILE* stream = fopencookie(input, "r", {read_input, nullptr, seek_input, close_input});
-  if (stream != nullptr) __fsetlocking(stream, FSETLOCKING_BYCALLER);
-  return stream;
-}
+// Later streams are for quoting source lines in diagnostics.
+FILE* open_snapshot_input() { return open_input({.pauses = !std::exchange(input_opened, true)}); }
 
 }  // namespace cukiln::hook
