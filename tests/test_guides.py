@@ -9,7 +9,7 @@ from support.lab import NEEDS_GPU
 from bench import tools
 
 GUIDES = tools.ROOT / "docs/guides"
-ON_A_GPU = {"waiting-kernel.md"}
+ON_A_GPU = {"stepping.md", "waiting-kernel.md"}
 
 
 def commands_in(guide):
