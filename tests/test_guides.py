@@ -1,14 +1,20 @@
-"""The commands in docs/guides print what the guides show, apart from numbers and paths."""
+"""The commands in docs/guides print what the guides show, apart from numbers and paths.
+
+Every link between the pages leads somewhere.
+"""
 
 import re
 import shutil
 
 import pytest
+from support import frameworks
 from support.lab import NEEDS_GPU
+from support.team import open_team
 
 from bench import tools
 
 GUIDES = tools.ROOT / "docs/guides"
+PAGES = sorted([*tools.ROOT.glob("*.md"), *tools.ROOT.glob("docs/**/*.md")])
 ON_A_GPU = {"stepping.md", "waiting-kernel.md"}
 
 
@@ -20,8 +26,10 @@ def commands_in(guide):
 
 
 def form_of(text):
-    text = re.sub(r"(?<!\S)/\S+", "PATH", text)
-    text = re.sub(r"<?[-+]?\d[\d.,]*( (?:[nµm]?s|[KMG]iB)\b)?|[▏▎▍▌▋▊▉█]+", " ", text)
+    text = re.sub(r"(?<!\S)(\w+:/)?/\S+", "PATH", text)
+    text = re.sub(r"\b(0x[0-9a-f]+|[0-9a-f]{32,})\b", " ", text)
+    text = re.sub(r"(?m)^compiled +0\b", "compiled nothing", text)
+    text = re.sub(r"<?[-+]?\d[\d.,]*( (?:[nµm]?s|[KMG]iB|B)\b)?|[▏▎▍▌▋▊▉█]+", " ", text)
     return " ".join(text.split())
 
 
@@ -35,6 +43,12 @@ def test_a_changed_word_is_noticed():
     shown = ["outcome  hit in 0.008 s", "…", "folder   /home/me"]
     assert missing_lines(shown, "folder /tmp/x\noutcome hit in 12 ms") == []
     assert missing_lines(shown, "folder /tmp/x\noutcome compiled in 12 ms") == shown[:1]
+    assert missing_lines(["compiled  0"], "hits  0\ncompiled  1")
+
+
+@pytest.fixture
+def team(tmp_path):
+    yield from open_team(tmp_path, tools.default_nvcc())
 
 
 @pytest.mark.full
@@ -45,20 +59,62 @@ def test_a_changed_word_is_noticed():
         for path in sorted(GUIDES.glob("*.md"))
     ],
 )
-def test_guide(lab, name):
-    shutil.copytree(tools.ROOT / "examples", lab.folder, dirs_exist_ok=True)
-    variables = {
-        "PATH": f"{tools.CUKILN.parent}:{lab.env['PATH']}",
+def test_guide(team, name):
+    lab = team.first
+    if name == "team-cache.md":
+        team.serve("nginx")
+    shutil.copytree(tools.ROOT / "examples", lab.folder / "examples")
+    frameworks.without_own_caches(lab, tools.FLASHINFER)
+    lab.env |= {
+        "PATH": f"{tools.CUKILN.parent}:{tools.TILELANG_PYTHON.parent}:{lab.env['PATH']}",
         "CUTLASS": str(tools.CUTLASS.parent),
+        "LIB": str(tools.CUKILN.parents[1] / "lib"),
     }
     commands = commands_in(GUIDES / name)
     assert commands
-    folder = "."
+    shell_state = ""
     for command, shown in commands:
-        if command.startswith("cd examples/"):
-            folder = command.removeprefix("cd examples/")
+        if command.startswith(("cd ", "export ")):
+            shell_state += f"{command}\n"
             continue
-        run = lab.run(["sh", "-c", command], cwd=folder, env=variables)
-        assert run.status == 0, run.err
-        assert not missing_lines(shown, run.out + run.err), run.out + run.err
+        run = lab.run(["sh", "-ec", shell_state + command])
+        print(f"$ {command}\n{run.out}{run.err}", end="")  # With -s, the text for the guide.
+        assert run.status == 0
+        assert not missing_lines(shown, run.out + run.err)
         lab.finish_idle_work()
+
+
+def prose_of(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+
+
+def anchors_in(page):
+    """As GitHub makes them."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose_of(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    def resolves(link):
+        path, _, anchor = link.partition("#")
+        target = page.parent / (path or page.name)
+        return target.exists() and (not anchor or anchor in anchors_in(target))
+
+    links = re.findall(r"\]\((?!https://)([^)]*)\)", prose_of(page))
+    return [link for link in links if not resolves(link)]
+
+
+def test_a_broken_link_is_noticed(tmp_path):
+    page = tmp_path / "a.md"
+    page.write_text("# `An` anchor?\n[1](a.md#an-anchor) [2](#an-anchor) [3](#other) [4](b.md)")
+    assert broken_links(page) == ["#other", "b.md"]
+
+
+def test_links_resolve():
+    assert [(page.name, link) for page in PAGES for link in broken_links(page)] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = (tools.ROOT / "README.md").read_text()
+    names = [str(page.relative_to(tools.ROOT)) for page in PAGES if page.name != "README.md"]
+    assert [name for name in names if f"({name})" not in readme] == []
