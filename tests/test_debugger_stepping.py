@@ -78,7 +78,12 @@ def test_finish_ends_in_the_chosen_thread(lab, way):
 
 @pytest.mark.parametrize(
     ("breakpoint_", "line", "caller"),
-    [("tbreak 5 thread 3", 5, "8"), ("break 5 if depth", 5, "9"), ("break 5 if 0", 10, "16")],
+    [
+        ("tbreak 5 thread 3", 5, "8"),
+        ("break 5 if depth", 5, "9"),
+        ("break 5 if 0", 10, "16"),
+        ("break 9 if 0", 10, "16"),
+    ],
 )
 def test_next_passes_no_breakpoint_of_the_chosen_thread(lab, breakpoint_, line, caller):
     transcript = debug(lab, [*TO_WORK, breakpoint_, "next 2", WHERE])

@@ -158,8 +158,7 @@ HOOK Status cuGraphAddKernelNode_v2(Handle* made, Handle graph, const Handle* be
 // Programs find their nodes by the function, and their own parameters would not fit the copy.
 HOOK Status cuGraphKernelNodeGetParams_v2(Handle made, KernelNode* node) {
   const Status status = call("cuGraphKernelNodeGetParams_v2", made, node);
-  if (status == 0) Tracer::show_original(*node);
-  return status;
+  return status == 0 ? Tracer::show_original(*node) : status;
 }
 
 HOOK Status cuModuleLoad(Handle* module, const char* path) {

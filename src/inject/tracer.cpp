@@ -93,12 +93,25 @@ void Tracer::forget(Handle module_or_library) {
                 [&](const auto& entry) { return entry.second.original.image == image; });
 }
 
-void Tracer::show_original(KernelNode& node) {
+Status Tracer::show_original(KernelNode& node) {
   Tracer* self = tracer;
-  if (self == nullptr) return;
+  if (self == nullptr) return 0;
   const std::lock_guard lock(self->mutex_);
-  if (const auto entry = self->originals_.find(node.function); entry != self->originals_.end())
-    std::tie(node.function, node.kernel) = entry->second;
+  const auto entry = self->originals_.find(node.function);
+  if (entry == self->originals_.end()) return 0;
+  // The runtime knows a kernel only by the handles that the driver would show, so it is asked.
+  KernelNode own{entry->second,   node.grid, node.block, node.shared_bytes,
+                 node.parameters, nullptr,   nullptr,    nullptr};
+  Handle graph = nullptr;
+  Handle made = nullptr;
+  Status status = call("cuGraphCreate", &graph, 0U);
+  if (status != 0) return status;
+  status = call("cuGraphAddKernelNode_v2", &made, graph, Handle{}, std::size_t{0}, &own);
+  if (status == 0) status = call("cuGraphKernelNodeGetParams_v2", made, &own);
+  std::tie(node.function, node.kernel, node.context) =
+      std::tie(own.function, own.kernel, own.context);
+  call("cuGraphDestroy", graph);
+  return status;
 }
 
 std::optional<Status> Tracer::intercept(const Launch& launch) {
@@ -137,7 +150,7 @@ void Tracer::meet(Kernel& kernel, const Launch& launch, std::uint64_t context) {
     samplers_[context] =
         std::make_unique<StallSampler>(ask<Handle>("cuCtxGetCurrent"), session_.cupti);
   kernel.copy.emplace(original, answer, session_.mode == Mode::trace ? probed_file : plain_file);
-  originals_[kernel.copy->function()] = {original.function, original.kernel};
+  originals_[kernel.copy->function()] = launch.function;
 }
 
 // Launches with probes and without take turns, which shows what the probes cost.

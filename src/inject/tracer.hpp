@@ -30,7 +30,7 @@ class Tracer {
   // Before its kernels' handles can be given to others.
   static void forget(Handle module_or_library);
   // If a graph's node has a copy, puts the program's own kernel in its place.
-  static void show_original(KernelNode& node);
+  static Status show_original(KernelNode& node);
 
  private:
   struct Kernel {
@@ -58,8 +58,8 @@ class Tracer {
   Drain drain_;
   std::mutex mutex_;
   std::map<std::pair<std::uint64_t, Handle>, Kernel> kernels_;  // By the context's id.
-  std::map<Handle, std::pair<Handle, Handle>> originals_;       // Each copy's function and kernel.
-  std::uint64_t bytes_in_graphs_ = 0;                           // Which are never freed.
+  std::map<Handle, Handle> originals_;  // What the program launched, by its copy.
+  std::uint64_t bytes_in_graphs_ = 0;   // Which are never freed.
   std::map<std::uint64_t, std::unique_ptr<StallSampler>> samplers_;
 };
 

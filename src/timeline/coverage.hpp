@@ -1,4 +1,5 @@
-// How a timeline's wall time divides. An instant is shared evenly among the tracks that work in it.
+// How a timeline's wall time divides. An instant is shared evenly among the tracks that work in it,
+// and is cukiln's own only if no other does.
 #pragma once
 
 #include "timeline/timeline.hpp"

@@ -128,6 +128,9 @@ TEST(Timeline, ParallelWorkSharesTheWallTime) {
   const Span stage{.duration = 4'000'000'000, .kind = SpanKind::stage};
   const Coverage coverage = coverage_of({{"", "", {header}}, {"", "", {stage}}});
   EXPECT_EQ(std::tuple(coverage.named, coverage.entity, coverage.parallel), std::tuple(10, 8, 4));
+  const Span own{.duration = 12'000'000'000, .kind = SpanKind::overhead};
+  const Coverage beside = coverage_of({{"", "", {header}}, {"", "", {own}}});
+  EXPECT_EQ(std::tuple(beside.named, beside.entity), std::tuple(12, 10));
 }
 
 RC_GTEST_PROP(ProfileJson, ReadsBackAsItWasWritten, (bool is_live)) {

@@ -79,6 +79,7 @@ class Moves:
         self._was_signalled = False
         self._was_trapped = False
         self._met: list[int] = []
+        self._hits_to_pass: dict[int, int] = {}
         self._stopped: str | None = None
         self._breakpoint: int | None = None
         self._said = ""
@@ -87,8 +88,12 @@ class Moves:
     def _note_stop(self, event: Any) -> None:
         self._was_signalled = isinstance(event, gdb.SignalEvent)
         self._was_trapped = isinstance(event, gdb.BreakpointEvent)
-        # Only the event tells of a condition that held, or of a temporary breakpoint.
-        self._met = [one.number for one in getattr(event, "breakpoints", ()) if one.visible]
+        # The event lists each breakpoint at the address, but only a condition that held is a hit.
+        self._met = [
+            one.number
+            for one in getattr(event, "breakpoints", ())
+            if one.visible and one.hit_count > self._hits_to_pass.get(one.number, 0)
+        ]
 
     def _pass_on(self, records: list[bytes]) -> None:
         for record in records:
@@ -102,6 +107,9 @@ class Moves:
 
     def resume(self, command: str) -> None:
         self.has_resumed, self._was_trapped, self._met = True, False, []
+        self._hits_to_pass = {
+            one.number: one.hit_count + one.ignore_count for one in gdb.breakpoints()
+        }
         records: list[bytes] = []
         gdb.events.stop.connect(self._note_stop)
         try:
