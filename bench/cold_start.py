@@ -1,6 +1,6 @@
 """A server's start with no cache of its frameworks': plain, with an empty store, and a filled one.
 
-docs/cold-start.md has the method. Needs no GPU.
+docs/frameworks.md has the method. Needs no GPU.
 """
 
 import argparse

@@ -180,7 +180,7 @@ def test_a_store_that_was_not_opened_says_how_to(image):
 @pytest.mark.full
 def test_the_guides_fill_serves_deepgemms_kernels(image):
     """The first start stands for the one on a GPU, whose cache is kept."""
-    guide = (tools.ROOT / "docs/cold-start.md").read_text()
+    guide = (tools.ROOT / "docs/guides/cold-start.md").read_text()
     replay = re.search(r"```python\n(# replay\.py.*?)```", guide, re.DOTALL)[1]
     headers = shutil.copytree(tools.DEEPGEMM / "deep_gemm/include", image.root / "include")
     server = [shutil.copy(tools.ROOT / "bench/cold_server.py", image.root), "--headers", headers]

@@ -33,16 +33,23 @@ def form_of(text):
     return " ".join(text.split())
 
 
+def pieces_of(line):
+    """What lies between its cuts. A path whose start is cut is still a path."""
+    return re.sub(r"…(?=/)", "", line).split("…")
+
+
 def missing_lines(shown, printed):
     """Times decide the order of rows, and where lines break."""
     whole = form_of(printed)
-    return [line for line in shown if form_of(line).strip("…") not in whole]
+    pieces = ((line, form_of(piece)) for line in shown for piece in pieces_of(line))
+    return [line for line, piece in pieces if piece not in whole]
 
 
 def test_a_changed_word_is_noticed():
     shown = ["outcome  hit in 0.008 s", "…", "folder   /home/me"]
     assert missing_lines(shown, "folder /tmp/x\noutcome hit in 12 ms") == []
     assert missing_lines(shown, "folder /tmp/x\noutcome compiled in 12 ms") == shown[:1]
+    assert missing_lines(["…/b.h:3: f<…>"], "/a/b.h:3: f<int>") == []
     assert missing_lines(["compiled  0"], "hits  0\ncompiled  1")
 
 
