@@ -5,6 +5,8 @@ Every link between the pages leads somewhere.
 
 import re
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from support import frameworks
@@ -16,6 +18,7 @@ from bench import tools
 GUIDES = tools.ROOT / "docs/guides"
 PAGES = sorted([*tools.ROOT.glob("*.md"), *tools.ROOT.glob("docs/**/*.md")])
 ON_A_GPU = {"stepping.md", "waiting-kernel.md"}
+WITH_FRAMEWORKS = {"cold-start.md", "python-frameworks.md"}
 
 
 def commands_in(guide):
@@ -71,9 +74,10 @@ def test_guide(team, name):
     if name == "team-cache.md":
         team.serve("nginx")
     shutil.copytree(tools.ROOT / "examples", lab.folder / "examples")
-    frameworks.without_own_caches(lab, tools.FLASHINFER)
+    python = tools.TILELANG_PYTHON if name in WITH_FRAMEWORKS else Path(sys.executable)
+    frameworks.without_own_caches(lab, *([tools.FLASHINFER] if name in WITH_FRAMEWORKS else []))
     lab.env |= {
-        "PATH": f"{tools.CUKILN.parent}:{tools.TILELANG_PYTHON.parent}:{lab.env['PATH']}",
+        "PATH": f"{tools.CUKILN.parent}:{python.parent}:{lab.env['PATH']}",
         "CUTLASS": str(tools.CUTLASS.parent),
         "LIB": str(tools.CUKILN.parents[1] / "lib"),
     }
