@@ -3,12 +3,11 @@
 #include <fmt/core.h>
 
 #include <set>
-#include <utility>
+
+#include "formats/ptx_instruction.hpp"
 
 namespace cukiln {
 namespace {
-
-bool is_in_symbol(char c) { return is_name_character(c) || c == '$'; }
 
 // It follows any result, and precedes any parameters, size or value.
 std::string declared_name(std::string_view line) {
@@ -22,12 +21,10 @@ void add_first_uses(std::string_view code, std::set<std::string, std::less<>> un
   while (!code.empty() && !unused.empty()) {
     const std::string_view line = take_line(code);
     if (!line.starts_with('\t') || starts_with_one_of(line, {"\t.", "\t//"})) continue;
-    for (const auto* at = line.begin();
-         (at = std::find_if(at, line.end(), is_in_symbol)) != line.end();) {
-      const auto* end = std::find_if_not(at, line.end(), is_in_symbol);
-      const auto found = unused.find(std::string_view(std::exchange(at, end), end));
-      if (found != unused.end()) order.add(unused.extract(found).value());
-    }
+    for_each_ptx_name(line, [&](std::string_view name) {
+      if (const auto found = unused.find(name); found != unused.end())
+        order.add(unused.extract(found).value());
+    });
   }
 }
 

@@ -1,4 +1,5 @@
 #include "formats/bitstream.hpp"
+#include "formats/ptx_layout.hpp"
 #include "generators.hpp"
 #include "kernels/cicc_halves.hpp"
 #include "kernels/ptx_join.hpp"
@@ -98,5 +99,16 @@ TEST(Positions, AStubsTemporariesAreNumberedByTheirFirstUse) {
             "f(__T0, __T1, __T0, a__T5, __T5b, __Tag)");
 }
 
+TEST(PtxLayout, ARegisterIsNoUseOfAVariableWithItsName) {
+  const auto order = [](std::string_view first, std::string_view second) {
+    return PtxLayout::read(fmt::format(".global .u32 r1;\n.global .u32 x;\n\tmov.u32 %r1, %tid.x;\n"
+                                       "\tld.u32 %r2, [{}];\n\tld.u32 %r3, [{}];\n",
+                                       first, second))
+        .order;
+  };
+  EXPECT_NE(order("r1", "x"), order("x", "r1"));
+}
+
 }  // namespace
+
 }  // namespace cukiln
