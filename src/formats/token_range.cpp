@@ -31,7 +31,7 @@ std::optional<std::size_t> after_angles(Tokens tokens, std::size_t open) {
     const Token& token = tokens[at];
     if (token == ";" || closes_group(token)) break;
     depth += static_cast<int>(token == "<") - static_cast<int>(token == ">");
-    at = opens_group(token) ? after_group(tokens, at) : at + 1;
+    at = after_token(tokens, at);
     if (depth == 0) return at;
   }
   return std::nullopt;
@@ -61,8 +61,7 @@ bool has_token(Tokens tokens, std::initializer_list<std::string_view> choices) {
 }
 
 bool has_attribute(Tokens head, std::string_view name) {
-  for (std::size_t at = 0; at < head.size();
-       at = opens_group(head[at]) ? after_group(head, at) : at + 1) {
+  for (std::size_t at = 0; at < head.size(); at = after_token(head, at)) {
     if (head[at] == "__attribute__" && token_at(head, at + 3) == name) return true;
   }
   return false;

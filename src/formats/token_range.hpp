@@ -22,6 +22,14 @@ bool opens_group(const Token& token);
 std::size_t after_group(Tokens tokens, std::size_t open);
 // The same for a '<', if it reads as a template's.
 std::optional<std::size_t> after_angles(Tokens tokens, std::size_t open);
+// The next index outside any group that the token opens.
+inline std::size_t after_token(Tokens tokens, std::size_t at) {
+  return opens_group(tokens[at]) ? after_group(tokens, at) : at + 1;
+}
+// A name and its template arguments, if it has any.
+inline Tokens with_arguments(Tokens tokens, std::size_t name) {
+  return tokens.subspan(name, after_angles(tokens, name + 1).value_or(name + 1) - name);
+}
 // Splits at commas outside any bracket, angle brackets after a name included.
 std::vector<Tokens> split_at_commas(Tokens tokens);
 

@@ -84,8 +84,7 @@ class NameScan {
   std::size_t pass_namespace(std::size_t at) {
     std::size_t open = at + 1;
     bool has_name = false;
-    for (; open < tokens_.size() && !(tokens_[open] == "{");
-         open = opens_group(tokens_[open]) ? after_group(tokens_, open) : open + 1) {
+    for (; open < tokens_.size() && !(tokens_[open] == "{"); open = after_token(tokens_, open)) {
       has_name |= tokens_[open].kind == TokenKind::name &&
                   !starts_with_one_of(tokens_[open].text, {"__attribute", "_GLOBAL__N_"});
     }

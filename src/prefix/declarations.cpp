@@ -20,8 +20,7 @@ bool is_specifier(const Token& token) {
 
 // The index of the next ';' outside any bracket.
 std::size_t find_semicolon(Tokens tokens, std::size_t at) {
-  while (at < tokens.size() && tokens[at] != ";")
-    at = opens_group(tokens[at]) ? after_group(tokens, at) : at + 1;
+  while (at < tokens.size() && tokens[at] != ";") at = after_token(tokens, at);
   return at;
 }
 
@@ -187,6 +186,23 @@ struct Block {
 };
 
 }  // namespace
+
+// An expression has no two names in a row, does not end in a star, and has a bracket after a type.
+bool Declaration::may_be_a_variable() const {
+  if (kind != Kind::function || has_body) return kind == Kind::variable;
+  const Tokens head = tokens.first(name);
+  const bool returns_nothing = has_token(head, {"void"}) && !has_token(head, {"*", "<"});
+  const Tokens first = parameters.empty() ? parameters : split_at_commas(parameters).front();
+  const bool starts_with_parameter =
+      first.empty() || is_one_of(first.back().text, {"*", "&", "void"}) ||
+      (is_one_of(first[0].text,
+                 {"bool", "char", "short", "int", "long", "unsigned", "float", "double"}) &&
+       !has_token(first, {"(", "{"})) ||
+      (first.size() > 1 && first[0].kind == TokenKind::name && first[1].kind == TokenKind::name &&
+       !is_one_of(first[0].text, {"new", "sizeof", "not", "compl", "typename", "unsigned"}) &&
+       !is_one_of(first[1].text, {"and", "or", "xor", "bitand", "bitor", "not_eq"}));
+  return !returns_nothing && !starts_with_parameter;
+}
 
 std::vector<Token> code_tokens(std::string_view text) {
   std::vector<Token> tokens;

@@ -32,6 +32,8 @@ struct Declaration {
   Words more_names{};  // Of further variables.
 
   [[nodiscard]] std::string_view name_text() const { return tokens[name].text; }
+  // `dim3 block(32, 8);` is read as a function.
+  [[nodiscard]] bool may_be_a_variable() const;
 };
 
 // Without the directives.

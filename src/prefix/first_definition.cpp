@@ -11,27 +11,13 @@ bool has_plain_symbol(const Declaration& function) {
   return function.has_c_linkage || (function.scope.empty() && function.name_text() == "main");
 }
 
-// As `dim3 block(32, 8);` is. An expression has no two names in a row, and does not end in a star.
-bool may_be_a_variable(const Declaration& function) {
-  const Tokens head = function.tokens.first(function.name);
-  const Tokens list = function.parameters;
-  const bool returns_nothing = has_token(head, {"void"}) && !has_token(head, {"*", "<"});
-  const Tokens first = list.empty() ? list : split_at_commas(list).front();
-  const bool starts_with_parameter =
-      first.empty() || is_one_of(first.back().text, {"*", "&", "void"}) ||
-      (first.size() > 1 && first[0].kind == TokenKind::name && first[1].kind == TokenKind::name &&
-       !is_one_of(first[0].text, {"new", "sizeof", "not", "compl", "typename", "unsigned"}) &&
-       !is_one_of(first[1].text, {"and", "or", "xor", "bitand", "bitor", "not_eq"}));
-  return !function.has_body && !returns_nothing && !starts_with_parameter;
-}
-
 bool may_define_something_external(const Declaration& one) {
   const Tokens head = one.tokens.first(one.name);
   if ((one.after_header > 0 && !one.is_specialisation) || one.is_in_unnamed_namespace ||
       has_token(head, {"static", "inline", "__inline__", "__inline"}))
     return false;
   if (one.kind == Kind::function)
-    return (one.has_body || may_be_a_variable(one)) && !has_token(head, {"constexpr"});
+    return (one.has_body || one.may_be_a_variable()) && !has_token(head, {"constexpr"});
   const bool is_constant = has_token(head, {"constexpr"}) ||
                            (has_token(head, {"const"}) && !has_token(one.tokens, {"*", "&", "<"}));
   return one.kind == Kind::variable && (!is_constant || one.has_c_linkage ||

@@ -66,9 +66,7 @@ Words HeldInstance::spellings(const TailCode& tail) const {
   Words found;
   const Tokens tokens = tail.tokens;
   for (std::size_t at = 0; at < tokens.size(); ++at) {
-    if (tokens[at] == name)
-      found.push_back(
-          spell(tokens.subspan(at, after_angles(tokens, at + 1).value_or(at + 1) - at)));
+    if (tokens[at] == name) found.push_back(spell(with_arguments(tokens, at)));
   }
   return found;
 }

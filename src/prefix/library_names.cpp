@@ -146,7 +146,7 @@ class LibraryScan {
       if (tokens_[at].kind == TokenKind::name && token(at + 1) != "(")
         open_names_.emplace(tokens_[at].text);
       if (is_aligned && token(at + 1) == "[") aligned_externs_.emplace(tokens_[at].text);
-      at = opens_group(tokens_[at]) ? after_group(tokens_, at) : at + 1;
+      at = after_token(tokens_, at);
     }
   }
 
@@ -184,7 +184,7 @@ class LibraryScan {
     if (token(open) != "(") return any_number;
     std::uint32_t count = 1;
     for (std::size_t at = open + 1; at < tokens_.size() && tokens_[at] != ")";
-         at = opens_group(tokens_[at]) ? after_group(tokens_, at) : at + 1) {
+         at = after_token(tokens_, at)) {
       if (tokens_[at] == "...") return any_number;
       count += static_cast<std::uint32_t>(tokens_[at] == ",");
     }
@@ -196,7 +196,7 @@ class LibraryScan {
     std::size_t start = at;
     while (start > 0 && !is_one_of(tokens_[start - 1].text, {";", "{", "}"})) --start;
     while (at < tokens_.size() && !is_one_of(tokens_[at].text, {";", "{"}))
-      at = opens_group(tokens_[at]) ? after_group(tokens_, at) : at + 1;
+      at = after_token(tokens_, at);
     return Tokens(tokens_).subspan(start, std::min(at + 1, tokens_.size()) - start);
   }
 

@@ -18,10 +18,6 @@ bool ends_with_return(Tokens function) {
   return function[at] == "return";
 }
 
-Tokens with_arguments(Tokens tokens, std::size_t name) {
-  return tokens.subspan(name, after_angles(tokens, name + 1).value_or(name + 1) - name);
-}
-
 class RehearsalWriter {
  public:
   RehearsalWriter(const LibraryNames& library, std::string_view tail)
@@ -138,7 +134,7 @@ class RehearsalWriter {
   static std::size_t after_launch(Tokens tokens, std::size_t at) {
     while (at < tokens.size() && !(tokens[at] == "(" && tokens[at - 1] == ">" &&
                                    tokens[at - 2] == ">" && token_at(tokens, at - 3) == ">"))
-      at = opens_group(tokens[at]) ? after_group(tokens, at) : at + 1;
+      at = after_token(tokens, at);
     return at;
   }
 
@@ -160,9 +156,16 @@ Result<> check_can_rehearse(const TailCode& tail) {
   for (const Declaration& one : tail.declarations) {
     const Tokens head = one.tokens.first(one.name);
     has_kernel |= one.kind == Kind::function && has_attribute(head, "global");
-    if (one.kind == Kind::variable &&
-        (has_attribute(head, "device") || has_attribute(head, "constant")))
-      return decline(because::source, "{} is a variable on the device", printable(one.name_text()));
+    const auto defines_it = [&](const Declaration& other) {
+      return other.kind == Kind::function && other.has_body && other.scope == one.scope &&
+             other.name_text() == one.name_text();
+    };
+    if ((has_attribute(head, "device") || has_attribute(head, "constant")) &&
+        one.may_be_a_variable() &&
+        (one.kind == Kind::variable ||
+         std::none_of(tail.declarations.begin(), tail.declarations.end(), defines_it)))
+      return decline(because::source, "{} {} a variable on the device", printable(one.name_text()),
+                     one.kind == Kind::variable ? "is" : "may be");
   }
   return has_kernel ? Result<>() : decline(because::not_applicable);
 }

@@ -114,5 +114,18 @@ TEST(Rehearsal, HasNoKernelAndNothingExternal) {
   EXPECT_TRUE(contains(text, "inline void go() { ::cukiln_neutral_rehearsal::k (3); }")) << text;
 }
 
+TEST(Rehearsal, IsRefusedForAnyFormOfAVariableOnTheDevice) {
+  const auto can_rehearse = [](const std::string& code) {
+    const std::string tail = "__attribute__((global)) void k() {} __attribute__((device)) " + code;
+    return check_can_rehearse(TailCode::read(tail).value()).has_value();
+  };
+  for (const char* code :
+       {"int x = 3;", "int x(3);", "int x(int(3));", "T x(n * m); namespace a { T x() {} }"})
+    EXPECT_FALSE(can_rehearse(code)) << code;
+  for (const char* code : {"int f(T n);", "int f(float*, int);", "int f(float);", "void f(T);",
+                           "T f(T* p); T f(T* p) { return *p; }"})
+    EXPECT_TRUE(can_rehearse(code)) << code;
+}
+
 }  // namespace
 }  // namespace cukiln

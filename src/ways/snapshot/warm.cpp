@@ -42,7 +42,7 @@ Digest digest_of_calls(Tokens tokens) {
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     if (tokens[at].kind == TokenKind::name &&
         is_one_of(token_at(tokens, at + 1).text, {"(", "<", "{"}))
-      calls.add(spell(tokens.subspan(at, after_angles(tokens, at + 1).value_or(at + 1) - at)));
+      calls.add(spell(with_arguments(tokens, at)));
   }
   return calls.key();
 }
@@ -226,9 +226,9 @@ Result<> check_order(const Means& means, const Stage& stage, std::string_view pt
                        fmt::format("a rehearsal may have aligned {}", name));
     }
   }
-  const bool has_one_order =
+  const bool is_fixed =
       !layout.has_more_in_order && layout.other_variables <= record.lasting_variables;
-  if (has_one_order || (has_same_calls && layout.order == record.cold_order)) return {};
+  if (is_fixed || (has_same_calls && layout.order == record.cold_order)) return {};
   return give_up(means, root, record.cut, uncertain_order);
 }
 
