@@ -58,17 +58,15 @@ bool can_start_before_stub(const StageJob& job) {
 
 Result<Products> compile_before_stub(const StageJob& job) {
   const Stage& stage = job.stage;
-  RunOptions options{.leftovers = job.plan.removed};
-  options.variables.set(hook::gated_variable,
-                        word_after(job.plan.stages[*stage.stub_stage].command, "--stub_file_name"));
-  options.variables.set(hook::gate_variable, job.control.gate_of(*stage.stub_stage));
-  auto run = job.tools.run(stage.command, stage.outputs, options);
+  Environment gate;
+  gate.set(hook::gated_variable,
+           word_after(job.plan.stages[*stage.stub_stage].command, "--stub_file_name"));
+  gate.set(hook::gate_variable, job.control.gate_of(*stage.stub_stage));
+  auto products = run_as_planned(job, std::move(gate));
   TRY(job.control.continue_after(*stage.stub_stage));
   // A compiler that cannot be watched has not waited either, and may have read a part of the stub.
-  if (!run || run->recording.dependencies.unrepeatable()) return decline(because::not_applicable);
-  if (run->recording.read_the_clock)
-    run->recording.dependencies.mark_unrepeatable("the source uses the date or the time");
-  return run_through_store(job, [&]() -> Result<Products> { return std::move(*run).products(); });
+  if (!products || products->dependencies.unrepeatable()) return decline(because::not_applicable);
+  return run_through_store(job, [&] { return std::move(products); });
 }
 
 LastStub::LastStub(const StageJob& job) : job_(job) {

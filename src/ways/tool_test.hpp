@@ -9,11 +9,12 @@ namespace cukiln {
 // Names a program by its file, however the path to it is spelled.
 Result<Digest> program_identity(const Means& means, const std::string& program);
 
-// The stage, with each of its files in a new folder.
-Result<Stage> in_folder_of_its_own(const StageJob& job);
+// It gets the stage with each of its files in a new folder, and findings of its own. An error is
+// trouble of the moment; a result lasts, and has a message if the way does not work.
+using ToolTest = Result<Products> (*)(const StageJob& probe);
 
-// An error from a test is trouble of the moment; a result lasts. It has a message if the way does
-// not work.
-Result<> verdict_of(const Result<Products>& tested);
+// Nothing if the test has yet to run.
+std::optional<Result<>> find_verdict(const Means& means, const Digest& key);
+Result<> test_once(const StageJob& job, const Digest& key, ToolTest test);
 
 }  // namespace cukiln

@@ -44,13 +44,8 @@ Result<Digest> verdict_key(const Means& means, const Stage& stage) {
   return key.key();
 }
 
-Result<Products> compare_with_halves(const StageJob& outer) {
-  Findings of_probe;
-  const StageJob job{{outer.settings, outer.store, outer.cache, outer.tools, of_probe},
-                     outer.plan,
-                     outer.stage,
-                     outer.control};
-  const Stage probe = TRY(in_folder_of_its_own(job));
+Result<Products> compare_with_halves(const StageJob& job) {
+  const Stage& probe = job.stage;
   const Words& command = probe.command;
   const std::string& input = probe.inputs.front();
   const std::string id_file = probe.module_id_file();
@@ -86,15 +81,11 @@ Result<Products> compare_with_halves(const StageJob& outer) {
 
 std::optional<Result<>> find_halves_verdict(const Means& means, const Stage& stage) {
   const auto key = verdict_key(means, stage);
-  if (!key) return tl::unexpected(key.error());
-  const auto found = means.cache.find(*key);
-  return found ? std::optional(verdict_of(found)) : std::nullopt;
+  return key ? find_verdict(means, *key) : tl::unexpected(key.error());
 }
 
 Result<> test_halves(const StageJob& job) {
-  return verdict_of(job.cache.find_or_make(TRY(verdict_key(job, job.stage)),
-                                           job.tools.cancellation(),
-                                           [&] { return compare_with_halves(job); }));
+  return test_once(job, TRY(verdict_key(job, job.stage)), compare_with_halves);
 }
 
 }  // namespace cukiln

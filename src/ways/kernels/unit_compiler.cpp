@@ -102,18 +102,9 @@ class UnitCompiler {
 
   // A message would lack its line, and come in another order.
   [[nodiscard]] Result<Products> run_back_end(const ir::Part& part) const {
-    const std::string folder = TRY(job_.tools.scratch().make_subfolder());
-    const std::string input = folder + "/part.bc";
-    const std::string output = folder + "/part.ptx";
-    TRY(write_file(input, part.bytes));
-    RunOptions options;
-    options.variables.set(hook::huge_pages_variable, "1");
-    auto run = job_.tools.run(back_half_command(back_, input, output), {output}, options);
-    if (run ? !run->finished.messages.empty() : run.error().is_rejection())
+    auto products = run_back_half(job_, back_, part.bytes);
+    if (products ? !products->messages.empty() : products.error().is_rejection())
       return decline(because::messages, "the back end has messages");
-    Products products = TRY(std::move(run)).products();
-    products.files.push_back(TRY(read_produced_file(output, "ptx")));
-    remove_tree(folder);
     return products;
   }
 
@@ -173,6 +164,20 @@ class UnitCompiler {
 };
 
 }  // namespace
+
+Result<Products> run_back_half(const Means& means, const Words& back, std::string_view bitcode) {
+  const std::string folder = TRY(means.tools.scratch().make_subfolder());
+  const std::string input = folder + "/part.bc";
+  const std::string output = folder + "/part.ptx";
+  TRY(write_file(input, bitcode));
+  RunOptions options;
+  options.variables.set(hook::huge_pages_variable, "1");
+  Products products =
+      TRY(means.tools.run(back_half_command(back, input, output), {output}, options)).products();
+  products.files.push_back(TRY(read_produced_file(output, "ptx")));
+  remove_tree(folder);
+  return products;
+}
 
 Result<std::string> compile_units(const StageJob& job, const Words& back, const ir::Module& module,
                                   std::string_view module_id, KernelUnits& units,

@@ -40,20 +40,6 @@ Result<Products> run_cold(const StageJob& job, const Snapshot& snapshot, const P
   return static_cast<Products&&>(products);
 }
 
-// The first time that a store meets a front end, the self-test runs beside the compile.
-Result<Products> run_tested(const StageJob& job, const Snapshot& snapshot,
-                            const std::function<Result<Products>()>& run) {
-  const SelfTest test(job, snapshot);
-  if (const auto verdict = test.find_verdict()) return verdict->and_then(run);
-  Result<Products> products;
-  const auto compile = [&]() -> Result<> {
-    products = run();
-    return {};
-  };
-  TRY(job.control.run_tasks({{compile}, {[&] { return test.run(); }}}));
-  return products;
-}
-
 Result<Products> run_in_snapshot(const StageJob& job) {
   const Stage& stage = job.stage;
   TRY(check_snapshots_are_on(job.settings));

@@ -56,10 +56,8 @@ Result<Words> read_outputs_that_matter(const Stage& stage) {
 }
 
 Result<Products> run_probe(const StageJob& job) {
-  Findings of_probe;
-  const Means means{job.settings, job.store, job.cache, job.tools, of_probe};
   const std::string& scratch = job.tools.scratch().path();
-  const Stage stage = probe_stage(TRY(in_folder_of_its_own(job)));
+  const Stage stage = probe_stage(job.stage);
   TRY(write_file(stage.inputs.front(), probe_source));
   if (stage.module_id_stage) TRY(write_file(stage.module_id_file(), "_0badf00d_8_probe_cu_early"));
   const ToolRun plain =
@@ -67,12 +65,12 @@ Result<Products> run_probe(const StageJob& job) {
                         {.is_speculative = true, .leftovers = by_products_of(stage.command)}));
   const Words expected = TRY(read_outputs_that_matter(stage));
 
-  const Snapshot snapshot = TRY(Snapshot::describe(means, TRY(neutral_command(stage, scratch))));
+  const Snapshot snapshot = TRY(Snapshot::describe(job, TRY(neutral_command(stage, scratch))));
   const Prefix source = TRY(Prefix::read(probe_source));
   const auto [head, tail] = source.last_cut();
-  ResidentCompiler resident = snapshot.resident(means, snapshot.key(source), head);
+  ResidentCompiler resident = snapshot.resident(job, snapshot.key(source), head);
   resident.is_needed = true;
-  auto products = snapshot.run(means, resident, source.main_file(), tail);
+  auto products = snapshot.run(job, resident, source.main_file(), tail);
   stop_resident(resident.address());
   if (!products) return tl::unexpected(products.error());
   TRY(write_bitcode(stage, *products));
@@ -85,25 +83,28 @@ Result<Products> run_probe(const StageJob& job) {
   return verdict;
 }
 
-}  // namespace
-
-SelfTest::SelfTest(const StageJob& job, const Snapshot& snapshot) : job_(job) {
+Digest self_test_key(const Stage& stage, const Snapshot& snapshot) {
   KeyBuilder key("snapshot self-test");
   key.add(snapshot.tool());
   for (const char* mode : {"--gen_module_id_file", "--gen_c_file_name", "-generate-line-info",
                            "--device-c", front_half_flag.data()})
-    key.add(has_word(job.stage.command, mode) ? mode : "");
-  key_ = key.key();
+    key.add(has_word(stage.command, mode) ? mode : "");
+  return key.key();
 }
 
-std::optional<Result<>> SelfTest::find_verdict() const {
-  const auto found = job_.cache.find(key_);
-  return found ? std::optional(verdict_of(found)) : std::nullopt;
-}
+}  // namespace
 
-Result<> SelfTest::run() const {
-  return verdict_of(
-      job_.cache.find_or_make(key_, job_.tools.cancellation(), [&] { return run_probe(job_); }));
+Result<Products> run_tested(const StageJob& job, const Snapshot& snapshot,
+                            const std::function<Result<Products>()>& run) {
+  const Digest key = self_test_key(job.stage, snapshot);
+  if (const auto verdict = find_verdict(job, key)) return verdict->and_then(run);
+  Result<Products> products;
+  const auto compile = [&]() -> Result<> {
+    products = run();
+    return {};
+  };
+  TRY(job.control.run_tasks({{compile}, {[&] { return test_once(job, key, run_probe); }}}));
+  return products;
 }
 
 }  // namespace cukiln

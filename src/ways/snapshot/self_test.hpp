@@ -6,17 +6,8 @@
 
 namespace cukiln {
 
-class SelfTest {
- public:
-  SelfTest(const StageJob& job, const Snapshot& snapshot);
-
-  // Nothing if it has yet to run.
-  [[nodiscard]] std::optional<Result<>> find_verdict() const;
-  [[nodiscard]] Result<> run() const;
-
- private:
-  const StageJob& job_;
-  Digest key_;
-};
+// Declines if the test fails. One that is due runs beside the compile.
+Result<Products> run_tested(const StageJob& job, const Snapshot& snapshot,
+                            const std::function<Result<Products>()>& run);
 
 }  // namespace cukiln

@@ -1,11 +1,11 @@
 #include "ways/snapshot/template_making.hpp"
 
 #include "base/wire.hpp"
-#include "kernels/cicc_halves.hpp"
 #include "kernels/ir_link.hpp"
 #include "kernels/ir_part.hpp"
 #include "kernels/separable_calls.hpp"
 #include "prefix/rehearsal.hpp"
+#include "ways/kernels/unit_compiler.hpp"
 #include "ways/snapshot/neutral_names.hpp"
 
 namespace cukiln {
@@ -72,8 +72,7 @@ class TemplateMaker {
     if (found.calls.empty() ||
         (rest > largest_rest && rest * order_.seconds > longest_rest_seconds))
       return decline(because::not_applicable);
-    std::size_t largest = 0;
-    for (const auto& [function, members] : found.calls) largest = std::max(largest, members.size());
+    const std::size_t largest = found.calls.front().members.size();
     for (const auto& [function, members] : found.calls) {
       // A small one saves nothing, and a new instance of it would rule out the large ones.
       if (members.size() * most_times_smaller < largest) continue;
@@ -123,14 +122,9 @@ class TemplateMaker {
   [[nodiscard]] Result<std::string> kernels_ptx(const ir::Module& module,
                                                 std::string_view module_id) const {
     UseGraph graph(module);
-    const std::string folder = TRY(means_.tools.scratch().make_subfolder());
-    const std::string bitcode = folder + "/kernels.bc";
-    const std::string ptx = folder + "/kernels.ptx";
-    TRY(write_file(
-        bitcode,
-        TRY(ir::write_part(module, graph.reached_from(graph.kernels()), {}, module_id)).bytes));
-    TRY(means_.tools.run(back_half_command(compile_.back_end, bitcode, ptx), {ptx}));
-    return read_file(ptx);
+    const ir::Part part =
+        TRY(ir::write_part(module, graph.reached_from(graph.kernels()), {}, module_id));
+    return TRY(run_back_half(means_, compile_.back_end, part.bytes)).files.front().content;
   }
 
   [[nodiscard]] Result<> check_same_code(const ir::Module& whole) const {

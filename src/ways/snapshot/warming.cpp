@@ -3,10 +3,10 @@
 #include "base/wire.hpp"
 #include "formats/module_id.hpp"
 #include "formats/ptx_layout.hpp"
-#include "kernels/cicc_halves.hpp"
 #include "prefix/positions.hpp"
 #include "prefix/rehearsal.hpp"
 #include "resident/residents.hpp"
+#include "ways/kernels/unit_compiler.hpp"
 #include "ways/snapshot/neutral_names.hpp"
 
 namespace cukiln {
@@ -118,16 +118,14 @@ class Warming {
       return decline(because::source, "a rehearsal of the code gave: {}",
                      printable(take_line(said)));
     }
-    const std::string folder = TRY(means_.tools.scratch().make_subfolder());
-    const std::string ptx = folder + "/probe.ptx";
-    TRY(write_file(folder + "/probe.bc", products->content_of(neutral_output)));
-    TRY(means_.tools.run(back_half_command(order_.back_end, folder + "/probe.bc", ptx), {ptx}));
+    const Products back =
+        TRY(run_back_half(means_, order_.back_end, products->content_of(neutral_output)));
     const std::string made_id(products->content_of(hook::neutral_module_id));
     const TailCode code = TRY(TailCode::read(tail));
     if (holds_process_id(made_id))
       TRY(correct_module_id(*TRY(find_first_definition(code.declarations)), *products));
     const std::string id(true_module_id(*products));
-    return ProbeOutputs{TRY(replace_module_id(TRY(read_file(ptx)), made_id, id)),
+    return ProbeOutputs{TRY(replace_module_id(back.content_of("ptx"), made_id, id)),
                         with_temporaries_in_order(TRY(
                             replace_module_id(products->content_of(neutral_stub), made_id, id))),
                         id, id != made_id, std::move(products->messages)};
