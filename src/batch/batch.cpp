@@ -15,10 +15,13 @@ namespace {
 
 constexpr int result_line_version = 1;
 
+std::optional<std::string> text_in(const nlohmann::json& entry, const char* name) {
+  if (!entry.contains(name) || !entry[name].is_string()) return std::nullopt;
+  return entry[name].get<std::string>();
+}
+
 Result<BatchJob> read_job(const nlohmann::json& entry, const std::string& database_folder) {
-  const auto text = [&](const char* name) {
-    return entry.contains(name) && entry[name].is_string() ? entry[name].get<std::string>() : "";
-  };
+  const auto text = [&](const char* name) { return text_in(entry, name).value_or(""); };
   if (!entry.is_object()) return fail("it is not an object");
   BatchJob job{text("directory"), text("file"), {}};
   if (!job.folder.starts_with('/')) job.folder = fmt::format("{}/{}", database_folder, job.folder);
@@ -59,14 +62,10 @@ std::string shared_work_of(const BatchJob& job) {
 }
 
 bool compiles_nothing(const nlohmann::json& entry) {
-  const auto text = [&](const char* name) {
-    return entry.contains(name) && entry[name].is_string()
-               ? std::optional(entry[name].get<std::string>())
-               : std::nullopt;
-  };
-  const std::string file = text("file").value_or("");
-  return (text("command") && trim(*text("command")).empty() && !entry.contains("arguments")) ||
-         (text("output") && (file.ends_with(".o") || file.ends_with(".a")));
+  const std::string file = text_in(entry, "file").value_or("");
+  const auto command = text_in(entry, "command");
+  return (command && trim(*command).empty() && !entry.contains("arguments")) ||
+         (text_in(entry, "output") && (file.ends_with(".o") || file.ends_with(".a")));
 }
 
 // CMake's makefiles take an object's headers from a file that its compile writes, but the database

@@ -1,7 +1,6 @@
 #include "formats/cubin.hpp"
 
 #include "base/codec.hpp"
-#include "formats/elf_file.hpp"
 
 namespace cukiln {
 namespace {
@@ -30,13 +29,20 @@ void read_attributes(std::string_view info, const std::vector<ElfSymbol>& names,
 
 }  // namespace
 
+Words embedded_ptx(const ElfFile& cubin) {
+  Words modules;
+  for (const auto& [name, header, bytes] : cubin.sections) {
+    if (name.starts_with(".nv_debug_ptx_txt"))
+      modules.push_back(replace_all(bytes, {"\0", 1}, "\n"));
+  }
+  return modules;
+}
+
 Result<CubinOutline> outline_cubin(std::string_view image) {
   const ElfFile cubin = TRY(ElfFile::read(image));
-  CubinOutline outline;
+  CubinOutline outline{{}, join(embedded_ptx(cubin), "")};
   for (const auto& [name, header, bytes] : cubin.sections) {
-    if (name.starts_with(".nv_debug_ptx_txt")) {
-      outline.ptx += replace_all(bytes, {"\0", 1}, "\n");
-    } else if (name == ".nv.info") {
+    if (name == ".nv.info") {
       read_attributes(bytes, cubin.symbols(cubin.symbol_table()), outline);
     } else if (constexpr std::string_view shared = ".nv.shared."; name.starts_with(shared)) {
       outline.resources[name.substr(shared.size())]["shared bytes"] =

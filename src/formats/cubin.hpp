@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "base/result.hpp"
 #include "base/text.hpp"
+#include "formats/elf_file.hpp"
 
 namespace cukiln {
 
@@ -12,8 +12,11 @@ using Counts = std::map<std::string, long>;
 
 struct CubinOutline {
   std::map<std::string, Counts> resources;  // By function: "registers", "stack bytes", ...
-  std::string ptx{};                        // The copy that comes with line information.
+  std::string ptx{};                        // All of embedded_ptx.
 };
+
+// The copy that comes with line information. A linked cubin has one for each file.
+Words embedded_ptx(const ElfFile& cubin);
 
 Result<CubinOutline> outline_cubin(std::string_view image);
 

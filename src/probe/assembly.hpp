@@ -23,7 +23,7 @@ struct Assembler {
   std::string kernel;
 
   Result<Assembly> assemble(std::string_view ptx) const;
-  // Each instruction's text by its offset. None without nvdisasm.
+  // The kernel's instructions. None without nvdisasm.
   [[nodiscard]] std::vector<SassInstruction> disassemble(const std::string& path) const;
 };
 

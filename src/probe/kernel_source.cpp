@@ -1,6 +1,7 @@
 #include "probe/kernel_source.hpp"
 
 #include "cache/cubin_origin.hpp"
+#include "formats/cubin.hpp"
 #include "formats/fat_binary.hpp"
 
 namespace cukiln::probe {
@@ -85,16 +86,6 @@ Result<std::vector<FatImage>> images_in(std::string_view image, const LoadedKern
   return std::vector<FatImage>{{true, kernel.virtual_architecture, std::string(image)}};
 }
 
-// A linked cubin has each file's.
-std::string ptx_with(const std::string& kernel, const ElfFile& cubin) {
-  for (const ElfSection& section : cubin.sections) {
-    if (section.name.starts_with(".nv_debug_ptx_txt") &&
-        contains(section.bytes, ".entry " + kernel + "("))
-      return replace_all(section.bytes, {"\0", 1}, "\n");
-  }
-  return "";
-}
-
 Result<KernelSource> choose_source(const std::vector<FatImage>& images, const LoadedKernel& kernel,
                                    const Store& store) {
   // As the driver does, take the most particular code.
@@ -126,7 +117,10 @@ Result<KernelSource> choose_source(const std::vector<FatImage>& images, const Lo
     }
   }
   if (source.ptx.empty() && cubin) {
-    source.ptx = ptx_with(kernel.name, *cubin);
+    for (std::string& ptx : embedded_ptx(*cubin)) {
+      if (source.ptx.empty() && contains(ptx, ".entry " + kernel.name + "("))
+        source.ptx = std::move(ptx);
+    }
     source.cubin = std::move(cubin);
   }
   return source;

@@ -137,6 +137,7 @@ std::string LoneKernel::write(const Probes* probes, unsigned register_limit,
 }
 
 std::string LoneKernel::redirected(std::string_view instruction) const {
+  if (globals_.empty()) return std::string(instruction);
   std::string text;
   const char* copied = instruction.data();
   PtxInstruction parts;

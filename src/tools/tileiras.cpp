@@ -27,13 +27,11 @@ Result<Products> run_tileiras(const TileJob& job, const ToolRunner& tools) {
   if (!run.finished.exit.succeeded())
     return tl::unexpected(
         tile_tool_error(job.tileiras, run.finished, job.bytecode, tools.user_environment()));
-  Products products{{TRY(read_produced_file(stem + "cubin", "cubin"))},
-                    std::move(run.finished.messages),
-                    run.finished.exit.cpu_seconds,
-                    std::move(run.recording.dependencies)};
+  const Words writes = std::move(run.recording.foreign_writes);
+  Products products = std::move(run).products();
+  products.files.push_back(TRY(read_produced_file(stem + "cubin", "cubin")));
   if (path_exists(stem + "remarks"))
     products.files.push_back(TRY(read_produced_file(stem + "remarks", "remarks")));
-  const Words& writes = run.recording.foreign_writes;
   if (std::any_of(writes.begin(), writes.end(), path_exists))
     products.dependencies.mark_unrepeatable("tileiras wrote another file");
   return products;
