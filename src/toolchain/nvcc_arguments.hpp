@@ -29,10 +29,10 @@ class NvccArguments {
   [[nodiscard]] Words inputs() const;
   [[nodiscard]] bool keeps_intermediates() const { return has("keep") || has("save-temps"); }
 
-  // Fails, with the reason, for a command that only the real nvcc can carry out.
   [[nodiscard]] bool only_lists_dependencies() const {
     return has("generate-dependencies") || has("generate-nonsystem-dependencies");
   }
+  // Fails, with the reason, for a command that only the real nvcc can carry out.
   [[nodiscard]] Result<> check_supported() const;
 
  private:
