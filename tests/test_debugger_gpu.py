@@ -1,8 +1,6 @@
-"""`cukiln gdb`, with cuda-gdb on a GPU.
+"""`cukiln gdb`, with cuda-gdb on a GPU."""
 
-Tests that read the same transcript are in one group, for `pytest -n N --dist loadgroup`.
-"""
-
+import fcntl
 import os
 import re
 import shutil
@@ -33,7 +31,6 @@ pytestmark = [
     *NEEDS_GPU,
     pytest.mark.skipif(not shutil.which("cuda-gdb"), reason="cuda-gdb is not on PATH"),
 ]
-group = pytest.mark.xdist_group
 TUTORIAL = tools.CUTLASS.parent / "examples/cute/tutorial/hopper/wgmma_tma_sm90.cu"
 CHOSEN = "block (2,0,0), thread (100,0,0)"
 CHOOSE = ["break a.cu:8", "run", "delete", "cuda block 2 thread 100"]
@@ -60,6 +57,14 @@ int main() {
   return cudaDeviceSynchronize();
 }
 """
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_worker_at_a_time():
+    """Debuggers that share a GPU wait for a time slice at each step."""
+    with open(__file__) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -90,10 +95,6 @@ def printed(transcript):
     return re.findall(r"^\$\d+ = (.*)", transcript, re.MULTILINE)
 
 
-def in_groups(name, ways):
-    return [pytest.param(way, marks=group(f"{name}-{way}")) for way in ways]
-
-
 def check_one_stop_each(transcript, thread, lines):
     """As an IDE sees each `next`."""
     indices = re.findall(r"\(.*?\)", thread)
@@ -103,7 +104,6 @@ def check_one_stop_each(transcript, thread, lines):
         assert "Breakpoint" not in records
 
 
-@group("values")
 class TestValues:
     @pytest.fixture(scope="class")
     def transcript(self, new_lab):
@@ -152,7 +152,6 @@ CORNER_OF_A = [
 ]
 
 
-@group("tutorial")
 class TestValuesInTheTutorial:
     @pytest.fixture(scope="class")
     def transcript(self, at_gemm):
@@ -230,7 +229,7 @@ def test_next_passes_a_long_loop_within_a_line(lab):
 
 
 class TestWithABreakpointForOtherThreads:
-    @pytest.fixture(scope="class", params=in_groups("race", WAYS))
+    @pytest.fixture(scope="class", params=WAYS)
     def way(self, request):
         return request.param
 
@@ -255,7 +254,7 @@ class TestWithABreakpointForOtherThreads:
 
 
 class TestNextPassesWgmmaInTheTutorial:
-    @pytest.fixture(scope="class", params=in_groups("gemm", ("batch", "prompt", "mi-async")))
+    @pytest.fixture(scope="class", params=("batch", "prompt", "mi-async"))
     def way(self, request):
         return request.param
 

@@ -133,6 +133,22 @@ TEST(Timeline, ParallelWorkSharesTheWallTime) {
   EXPECT_EQ(std::tuple(beside.named, beside.entity), std::tuple(12, 10));
 }
 
+RC_GTEST_PROP(Logs, ATraceReadsInBlocksAsItDoesWhole, ()) {
+  std::string text = R"( {"otherData": {"files": ["a.cu"]}, "traceEvents": [{})";
+  const int count = *rc::gen::inRange(1, 8);
+  for (int i = 0; i < count; ++i) {
+    text += fmt::format(R"(,{{"args":{{"detail":"f<{}\"ts\":}},{{>"}},"dur":5,"ts":{},)",
+                        std::string(*rc::gen::inRange(0, 200'000), 'x'), 10 * i);
+    text += R"("name":"InstantiateClass","ph":"X","pid":1,"tid":0})";
+  }
+  text += "]}";
+  const Descriptor file = make_memory_file(text).value();
+  lseek(file.get(), 0, SEEK_SET);
+  const Profile streamed = read_trace_stream(file, 0);
+  RC_ASSERT(std::ssize(streamed.timeline.tracks.at(0).spans) == count);
+  RC_ASSERT(profile_to_json(streamed) == profile_to_json(read_json_log(text.c_str())->profile));
+}
+
 RC_GTEST_PROP(ProfileJson, ReadsBackAsItWasWritten, (bool is_live)) {
   Profile profile;
   profile.is_live = is_live;

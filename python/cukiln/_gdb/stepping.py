@@ -33,7 +33,7 @@ from .focus import (
 from .hooks import add_hook, output_of
 from .moves import Moves
 
-MOST_ROUNDS = 8  # Of a loop within one line, before the other threads are let run.
+MOST_ROUNDS = 2  # Of a loop within one line, before the other threads are let run.
 # ptxas also jumps with CALL.REL.
 CALL = re.compile(r"(@\S+\s+)?CALL\.ABS\b")
 NO_JUMP = re.compile(
