@@ -1,4 +1,5 @@
 #include <random>
+#include <set>
 
 #include "formats/name_tree.hpp"
 #include "formats/short_name.hpp"
@@ -51,8 +52,30 @@ RC_GTEST_PROP(NinjaLog, TheLastBuildIsFoundInAnyOrder,
                                   [](const NinjaJob& job) { return job.hash == "last"; });
   RC_PRE(is_new || !is_shuffled || !std::is_sorted(first, lines.end(), ends_earlier));
   const LastBuild last = find_last_build(lines, version);
-  RC_ASSERT(last.lines.size() == lines.size() - earlier);
-  for (const std::size_t line : last.lines) RC_ASSERT(lines[line].hash == "last");
+  std::set<std::int64_t> lengths;
+  std::size_t found = 0;
+  for (const std::size_t line : last.lines) {
+    if (lines[line].hash != "last") continue;
+    lengths.insert(lines[line].end - lines[line].start);
+    ++found;
+  }
+  RC_ASSERT(found == lines.size() - earlier);
+  // Only jobs of one length can pass for `restat` rules of an earlier build, and then it says so.
+  RC_ASSERT(last.may_be_two == (last.lines.size() > found));
+  RC_ASSERT(!last.may_be_two || *lengths.rbegin() - *lengths.begin() <= 40 * std::ssize(lengths));
+}
+
+TEST(NinjaLog, AJobAsLongAsTheTimeSinceAnEarlierBuildIsInDoubtUnlessAnotherSettlesIt) {
+  const auto job = [](std::int64_t began, std::int64_t length, std::string_view output) {
+    return NinjaJob{1, 1 + length, (1'700'000'000'124ULL + began) * 1'000'000, output, ""};
+  };
+  const LastBuild alone = find_last_build({job(0, 500, "a"), job(5000, 5000, "b")}, 7);
+  EXPECT_TRUE(alone.may_be_two);
+  EXPECT_EQ(alone.lines.size(), 2);
+  const LastBuild settled =
+      find_last_build({job(0, 500, "a"), job(5000, 5000, "b"), job(5000, 9000, "c")}, 7);
+  EXPECT_FALSE(settled.may_be_two);
+  EXPECT_EQ(settled.lines, (std::vector<std::size_t>{1, 2}));
 }
 
 RC_GTEST_PROP(Lanes, GiveTheFirstThatIsFree, (const std::vector<std::uint8_t>& lengths)) {

@@ -40,18 +40,30 @@ struct Origin {
   Milliseconds earliest = 0;
   Milliseconds latest = 0;
 
+  [[nodiscard]] bool overlaps(const Origin& earlier) const {
+    return earlier.latest >= earliest - tick && earlier.earliest <= latest + lag;
+  }
+
   [[nodiscard]] bool agrees_with(const Origin& earlier, bool stamps_starts) const {
-    if (earlier.latest < earliest - tick || earlier.earliest > latest + lag) return false;
-    if (stamps_starts ? earlier.latest >= latest - lag : earlier.latest >= earliest + lag)
-      return true;
-    const Milliseconds distance =
-        std::min(std::abs(earlier.earliest - earliest), std::abs(earlier.latest - earliest));
-    return stamps_starts ? distance <= 2 * tick : earlier.earliest >= earliest - lag;
+    if (stamps_starts) return earlier.latest >= latest - lag;
+    return earlier.latest >= earliest + lag || earlier.earliest >= earliest - lag;
+  }
+
+  // If this one's jobs were all `restat` rules, which are stamped near their ends.
+  [[nodiscard]] bool agrees_by_ends(const Origin& earlier) const {
+    return std::min(std::abs(earlier.earliest - earliest), std::abs(earlier.latest - earliest)) <=
+           2 * tick;
+  }
+
+  // Jobs of different lengths agree on the latest time only if they were stamped at their starts.
+  [[nodiscard]] bool is_settled_by(const Origin& other) const {
+    return std::abs(other.latest - latest) <= tick &&
+           std::abs(other.earliest - earliest) > 2 * tick;
   }
 };
 
 // A build's files are newer than any earlier build's, so its lines come first by age.
-std::vector<std::size_t> newest_by_file_time(const Jobs& jobs, int version) {
+LastBuild newest_by_file_time(const Jobs& jobs, int version) {
   std::vector<std::size_t> lines(jobs.size());
   std::iota(lines.rbegin(), lines.rend(), 0);
   std::stable_sort(lines.begin(), lines.end(), [&](std::size_t left, std::size_t right) {
@@ -66,15 +78,24 @@ std::vector<std::size_t> newest_by_file_time(const Jobs& jobs, int version) {
   Origin origin = origin_of(jobs[lines.front()]);
   std::unordered_set<std::string_view> outputs;
   std::size_t count = 1;
+  Milliseconds first_start = jobs[lines.front()].start;
+  bool may_be_ends = stamps_starts;
+  bool may_be_two = false;
   for (std::size_t i = 0; i < lines.size() && outputs.insert(jobs[lines[i]].output).second; ++i) {
     const Origin own = origin_of(jobs[lines[i]]);
-    if (!origin.agrees_with(own, stamps_starts)) continue;
+    if (!origin.overlaps(own)) continue;
+    if (!origin.agrees_with(own, stamps_starts)) {
+      if (!may_be_ends || !origin.agrees_by_ends(own)) continue;
+      may_be_two |= first_start <= lag;  // The newer lines could begin a build of their own.
+    }
+    may_be_ends &= !origin.is_settled_by(own);
+    first_start = std::min(first_start, jobs[lines[i]].start);
     origin = {std::max(origin.earliest, own.earliest), std::min(origin.latest, own.latest)};
     count = i + 1;
   }
   lines.resize(count);
   std::sort(lines.begin(), lines.end());
-  return lines;
+  return {.lines = std::move(lines), .may_be_two = may_be_two};
 }
 
 // The first of the closing lines that could be one build, by their order.
@@ -119,10 +140,10 @@ bool looks_appended(const Jobs& jobs) {
          std::adjacent_find(jobs.begin(), jobs.end(), goes_back) == jobs.end();
 }
 
-LastBuild lines_from(std::size_t first, const Jobs& jobs) {
-  LastBuild build{std::vector<std::size_t>(jobs.size() - first)};
-  std::iota(build.lines.begin(), build.lines.end(), first);
-  return build;
+std::vector<std::size_t> lines_from(std::size_t first, const Jobs& jobs) {
+  std::vector<std::size_t> lines(jobs.size() - first);
+  std::iota(lines.begin(), lines.end(), first);
+  return lines;
 }
 
 }  // namespace
@@ -133,14 +154,18 @@ LastBuild find_last_build(const Jobs& lines, int version) {
   const bool tell_nothing = std::all_of(lines.begin(), lines.end(), [&](const NinjaJob& job) {
     return job.file_time == lines.front().file_time;
   });
-  if (tell_nothing) return lines_from(run, lines);
-  std::vector<std::size_t> dated = newest_by_file_time(lines, version);
+  if (tell_nothing) return {lines_from(run, lines)};
+  LastBuild build = newest_by_file_time(lines, version);
+  const std::vector<std::size_t>& dated = build.lines;
   const bool closes_the_log = dated.front() >= run && dated.size() == lines.size() - dated.front();
   const bool may_have_old_times = version < first_to_stamp_starts && dated.front() >= run;
   if ((closes_the_log || may_have_old_times) &&
-      (run == 0 || dated.size() >= too_many_for_chance || looks_appended(lines)))
-    return lines_from(start_of_build(lines, run, dated.front()), lines);
-  return {std::move(dated), closes_the_log};
+      (run == 0 || dated.size() >= too_many_for_chance || looks_appended(lines))) {
+    build.lines = lines_from(start_of_build(lines, run, dated.front()), lines);
+  } else {
+    build.is_in_order = closes_the_log;
+  }
+  return build;
 }
 
 }  // namespace cukiln

@@ -18,6 +18,9 @@ struct NinjaJob {
 struct LastBuild {
   std::vector<std::size_t> lines;  // Ascending.
   bool is_in_order = true;         // Otherwise file times alone chose them.
+  // A `restat` job that ran through a whole build has the same line as another job in a build of
+  // its own, which began as much later as that job is long.
+  bool may_be_two = false;
 };
 
 // There is at least one line. `version` is the log's.

@@ -95,6 +95,11 @@ Profile last_build_in(const std::vector<NinjaJob>& lines, int version) {
   for (Track& track : tracks) nest(track.spans);
   profile.close_at(length);
   note_what_is_left_out(build, lines, profile);
+  if (build.may_be_two) {
+    profile.note(
+        "This may be two builds: the job that ends it could also have run alone, later. To be "
+        "sure, delete the log and build again.");
+  }
   return profile;
 }
 
