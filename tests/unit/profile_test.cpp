@@ -9,6 +9,7 @@
 #include "profile/nvcc/source_clock.hpp"
 #include "profile/nvcc/spelling_time.hpp"
 #include "profile/profile_json.hpp"
+#include "profile/python/event_log.hpp"
 #include "profile/python/pass_samples.hpp"
 #include "timeline/coverage.hpp"
 #include "timeline/flame_graph.hpp"
@@ -201,6 +202,16 @@ TEST(SourceClock, ChargesTimeToHeadersAndLines) {
   EXPECT_EQ(std::tuple(texts[spans[1].name], spans[1].self), std::tuple("a.h", 50));
   EXPECT_EQ(std::tuple(clock.own_line_at(40), clock.own_line_at(90), clock.own_line_at(200)),
             std::tuple(0, 2, 0));
+}
+
+TEST(EventLog, ABeginThatLacksAFieldOpensNothing) {
+  const Profile profile = read_event_log(
+      R"({"process":"p","thread":"t","begin":1,"name":"a","kind":"stage"}
+{"process":"p","thread":"t","begin":2}
+{"process":"p","thread":"t","end":5})",
+      "", 100);
+  ASSERT_EQ(profile.timeline.tracks.at(0).spans.size(), 1);
+  EXPECT_EQ(profile.timeline.tracks[0].spans[0].duration, 4);
 }
 
 }  // namespace

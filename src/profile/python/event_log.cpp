@@ -14,11 +14,11 @@ class EventReader {
   void add(const Json& event) {
     Thread& thread = threads_[{event.at("process"), event.at("thread")}];
     if (event.contains("begin")) {
-      thread.open.push_back(thread.spans.size());
       thread.spans.push_back({.start = time_of(event["begin"]),
                               .name = texts().add(event.at("name").get<std::string>()),
                               .kind = span_kind_named(event.at("kind").get<std::string>()),
                               .origin = texts().add(event.value("origin", ""))});
+      thread.open.push_back(thread.spans.size() - 1);
       if (event.contains("samples_of")) {
         thread.sampled.push_back(thread.open.back());
         library_ = event["samples_of"];
@@ -58,6 +58,7 @@ class EventReader {
   };
 
   static Nanoseconds time_of(const Json& value) {
+    if (!value.is_number_integer()) return 0;
     return std::clamp(value.get<Nanoseconds>(), Nanoseconds{0}, longest_time);
   }
 
