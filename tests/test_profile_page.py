@@ -80,6 +80,14 @@ def test_a_build_opens_on_its_fixes_and_fits_the_screen(lab, open_page):
         assert box["y"] + box["height"] <= page.viewport_size["height"]
     page.locator(".lanes .critical").click()
     assert page.evaluate("state.chart.span") == 9e9
+    assert page.evaluate("state.chart.scroll") > 0  # To the last lane.
+
+
+def test_one_compile_opens_with_its_stages_in_lanes(open_page):
+    page = open_page(FIXTURES / "profile-v1.json.gz")
+    page.locator(".lanes button[title^='cicc:']").click()
+    assert page.locator("[aria-selected=true]").text_content() == "timeline"
+    assert page.evaluate("state.chart.span < state.chart.length")
 
 
 def test_names_stay_text(lab, open_page):

@@ -181,7 +181,7 @@ class Chart {
     const room = Math.floor((right - left - 6) / 6.6);
     let label = name;
     if (name.length > room) {
-      label = kind.startsWith("header") ? name.slice(name.lastIndexOf("/") + 1) : name;
+      label = kind.startsWith("header") ? lastPart(name) : name;
       if (label.length > room) label = `${label.slice(0, room - 1)}…`;
     }
     pen.fillStyle = "#1c2128";

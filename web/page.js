@@ -1,28 +1,22 @@
-// The page around the charts: tabs, search, tables and the details pane. All text from the data
-// goes in through textContent.
+// The page around the charts: tabs, search, tables and the details pane.
 
 const ROWS_AT_ONCE = 200;
+const TABLE_HINT = "Click a row for its full name, or a heading to sort by it.";
 const HINT =
-  "Click for the full name. In a chart: Ctrl+wheel or W and S zoom, drag or A and D pan, " +
+  "Click for the full name. Ctrl+wheel or W and S zoom, drag or A and D pan, " +
   "a double click zooms to a span, and 0 shows everything.";
 const COLUMNS = [
   { title: "self", field: 2, format: (row) => formatTime(row[2]) },
   { title: "total", field: 3, format: (row) => formatTime(row[3]) },
   { title: "count", field: 4, format: (row) => row[4].toLocaleString("en") },
   { title: "name", field: 0, format: (row) => row[0] },
-  { title: "your line", field: 5, format: (row) => row[5].slice(row[5].lastIndexOf("/") + 1) },
+  { title: "your line", field: 5, format: (row) => lastPart(row[5]) },
 ];
 
 const find = (selector) => document.querySelector(selector);
 const data = JSON.parse(find("#data").textContent);
 const canvas = find("canvas");
 const state = { chart: null, table: null, panel: null, matches: null, sortBy: 2, shown: ROWS_AT_ONCE };
-
-function element(tag, text, parent) {
-  const made = parent.appendChild(document.createElement(tag));
-  made.textContent = text;
-  return made;
-}
 
 function matchesSearch() {
   const words = find("#search").value.toLowerCase().split(/\s+/).filter(Boolean);
@@ -80,7 +74,7 @@ function drawTable() {
     const ranked = line.children[key === 3 ? 1 : 0];
     const time = ranked.textContent;
     ranked.replaceChildren();
-    addShare(state.table, row[key === 3 ? 3 : 2], ranked);
+    addShare(state.table, row, key === 3 ? 3 : 2, ranked);
     part("span", "time", ranked, time);
     if (row[6]) part("span", "faint", line.children[3], `  ${row[6]}`);
     line.onclick = () => (find("#details").textContent = row[1] || row[0]);
@@ -105,7 +99,7 @@ function addTab(title, open) {
     find("#panel").replaceChildren();
     find("footer").hidden = Boolean(state.panel);
     find("#search").hidden = title === "verdict" || title === "overview";
-    find("#details").textContent = HINT;
+    find("#details").textContent = state.table ? TABLE_HINT : HINT;
     if (state.table) return drawTable();
     if (state.panel) return drawPanel();
     search();
@@ -180,26 +174,29 @@ if (data.kernel) {
   }
 }
 const profileTabs = {};
-function openCompile(name, from, to) {
+function openStep(from, to) {
   profileTabs.spans.click();
   state.chart.show(from, to);
-  const line = state.chart.lines.findIndex((one) => one === `${name} · compile`);
-  find("#chart").scrollTop = state.chart.scroll = Math.max(line, 0) * ROW_HEIGHT;
+  const line = state.chart.lines.findIndex((row) => {
+    const box = row instanceof Row && row.box(row.firstEndingAfter(from));
+    return box.start === from && box.end === to;
+  });
+  find("#chart").scrollTop = state.chart.scroll = Math.max(line - 1, 0) * ROW_HEIGHT;
   drawChart();
 }
-const lanes = data.overview?.lanes ?? [];
+const hasLanesTab = data.overview?.isBuild && data.overview.lanes.length > 0;
 if (data.overview) {
   find("nav").className = "many";
   const openTable = (table) => profileTabs[table.key].click();
-  addTab("overview", () => ({ panel: (panel) => drawOverview(data, panel, openTable, openCompile) }));
+  addTab("overview", () => ({ panel: (panel) => drawOverview(data, panel, openTable, openStep) }));
 }
-if (lanes.length > 0) {
+if (hasLanesTab) {
   const draw = (panel, matches) =>
-    drawLanes(lanes, panel.clientHeight - 90, part("div", "overview", panel), matches, openCompile);
+    drawLanes(data.overview, panel.clientHeight - 90, part("div", "overview", panel), matches, openStep);
   addTab("timeline", () => ({ panel: draw }));
 }
 if (!data.kernel || data.timeline.length > 0) {
-  const title = data.kernel ? "compile timeline" : lanes.length > 0 ? "all spans" : "timeline";
+  const title = data.kernel ? "compile timeline" : hasLanesTab ? "all spans" : "timeline";
   profileTabs.spans = addChartTab(title, data.timeline, data.subjects);
   addChartTab("flame graph", data.flame, data.subjects);
 }

@@ -1,6 +1,5 @@
 #include "debug_commands.hpp"
 
-#include "base/stopwatch.hpp"
 #include "debug/debugger.hpp"
 #include "debug/memory_watch.hpp"
 #include "outputs.hpp"

@@ -6,7 +6,7 @@
 #include "base/codec.hpp"
 #include "inputs.hpp"
 #include "outputs.hpp"
-#include "report/headline.hpp"
+#include "report/answer.hpp"
 #include "report/page.hpp"
 #include "report/perfetto.hpp"
 #include "report/trace_report.hpp"
@@ -69,17 +69,18 @@ Result<> show_trace(const TraceCommand& command, const trace::Trace& trace) {
   TRY(write_output(command.json_path, [&] { return to_text(summary) + "\n"; }));
   TRY(write_output(command.npy_path, [&] { return to_npy(trace); }));
   TRY(write_output(command.save_path, [&] { return trace::encode_file(trace); }));
-  if (command.perfetto_path.empty() && command.html_path.empty()) return {};
-  const Timeline timeline = to_timeline(trace);
-  TRY(write_output(command.perfetto_path, [&] { return to_perfetto(timeline); }));
+  TRY(write_output(command.perfetto_path, [&] { return to_perfetto(to_timeline(trace)); }));
   return write_output(command.html_path, [&] {
+    const Views views(profile);
     if (!command.profile.empty()) {
-      opening.push_back("The compile: " + headline(profile).front());
-      for (std::string& remark : remarks(profile)) closing.push_back(std::move(remark));
+      const ProfileAnswer answer = answer_of(profile, views);
+      opening.push_back("The compile: " + join(answer.opening, " "));
+      for (const auto& [saving, share, where, text, code] : answer.fixes)
+        closing.push_back(fmt::format("To save {} in {}: {} {}", saving, where, text, code));
+      closing.insert(closing.end(), answer.remarks.begin(), answer.remarks.end());
     }
-    const KernelContent kernel{trace, timeline, summary};
-    return to_page(
-        {command.file, opening, closing, profile.timeline, Views(profile.timeline).all(), &kernel});
+    const KernelContent kernel{trace, summary};
+    return to_page({command.file, opening, closing, profile.timeline, views.all(), &kernel});
   });
 }
 

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/file.hpp"
+#include "base/vendor_folder.hpp"
 
 namespace cukiln {
 namespace {
@@ -69,10 +70,8 @@ bool FileRoles::is_in_library(const std::string& path) const {
     return true;
   for (std::string folder = folder_of(path); folder.size() > 1 && holds_it_alone(folder);
        folder = folder_of(folder)) {
-    if (is_one_of(base_name(folder),
-                  {"third_party", "third-party", "thirdparty", "3rdparty", "external", "extern",
-                   "vendor", "_deps", "site-packages", "dist-packages"}) ||
-        folder.ends_with("/include/cute") || folder.ends_with("/include/cutlass")) {
+    if (is_vendor_folder(base_name(folder)) || folder.ends_with("/include/cute") ||
+        folder.ends_with("/include/cutlass")) {
       return true;
     }
   }

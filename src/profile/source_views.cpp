@@ -7,11 +7,6 @@
 namespace cukiln {
 namespace {
 
-void rank(std::vector<Row>& rows) {
-  std::stable_sort(rows.begin(), rows.end(),
-                   [](const Row& left, const Row& right) { return left.self > right.self; });
-}
-
 // As written: <cute/tensor.hpp>. "" for any other line.
 std::string_view included_name(std::string_view line) {
   if (!line.starts_with('#') || directive_name(line) != "include") return "";
@@ -33,7 +28,7 @@ std::vector<Row> includes_among(const std::vector<Row>& lines) {
     row.total = std::min(row.total + line.total, longest_time);
     ++row.count;
   }
-  rank(rows);
+  sort_by_self_time(rows);
   return rows;
 }
 
@@ -100,7 +95,7 @@ void Views::fill_kernels(const Timeline& timeline) {
                     keep(detail), origin, false,
                     keep(function_name(std::string(symbol)).qualified)});
   }
-  rank(rows);
+  sort_by_self_time(rows);
 }
 
 void Views::fill_parameters(const Profile& profile) {
@@ -114,7 +109,7 @@ void Views::fill_parameters(const Profile& profile) {
                     SpanKind::program, from_seconds(one.added_seconds), from_seconds(one.seconds),
                     one.kernels, keep(one.effect()), one.origin});
   }
-  rank(rows);
+  sort_by_self_time(rows);
 }
 
 // A kernel may have dozens of constants, of which a few tell its configurations apart.
@@ -127,6 +122,8 @@ void Views::label_configurations() {
     for (const std::string& argument : variant.arguments) ++uses[{variant.family, argument}];
     kernels[variant.family].emplace_back(&row, std::move(variant.arguments));
   }
+  if (std::ranges::all_of(rows_in("files"), [](const Row& row) { return row.name.ends_with('>'); }))
+    views_.front().title = "configurations";
   for (auto& kernel : kernels) {
     if (kernel.second.size() < 2) continue;
     for (auto& [row, arguments] : kernel.second) {

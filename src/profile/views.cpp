@@ -9,11 +9,6 @@ namespace {
 using RowKey = std::uint64_t;
 using KeyFunction = std::function<RowKey(const Span& span, TextId origin)>;
 
-void sort_by_self_time(std::vector<Row>& rows) {
-  std::stable_sort(rows.begin(), rows.end(),
-                   [](const Row& left, const Row& right) { return left.self > right.self; });
-}
-
 // The key's low half is the row's name, in `names`.
 std::vector<Row> merge_spans(const Timeline& timeline, const TextTable& names,
                              const KeyFunction& key_of) {
@@ -90,6 +85,11 @@ const Words& view_keys() {
                           "headers", "families", "instantiations", "functions",  "passes",
                           "stages",  "phases",   "overlapping"};
   return keys;
+}
+
+void sort_by_self_time(std::vector<Row>& rows) {
+  std::stable_sort(rows.begin(), rows.end(),
+                   [](const Row& left, const Row& right) { return left.self > right.self; });
 }
 
 std::vector<Row> leading_rows(const View& view, std::size_t count) {
@@ -205,13 +205,18 @@ bool is_source_name(std::string_view name) {
                    {".cu", ".cpp", ".cc", ".cxx", ".c", ".ptx"});
 }
 
-std::vector<PathStep> critical_path(const Profile& profile) {
+std::vector<PathStep> steps_of(const Profile& profile) {
   // Logs of single compiles have no clock in common.
   const bool has_one_clock = profile.is_live || has_word(profile.formats, "ninja-log");
   std::vector<PathStep> steps =
       has_one_clock ? compiles_of(profile.timeline) : std::vector<PathStep>{};
   if (steps.size() < 2)
     steps = profile.is_live ? stage_steps(profile.timeline) : std::vector<PathStep>{};
+  return steps;
+}
+
+std::vector<PathStep> critical_path(const Profile& profile) {
+  std::vector<PathStep> steps = steps_of(profile);
   const auto end_of = [](const PathStep& step) { return step.start + step.duration; };
   std::stable_sort(steps.begin(), steps.end(), [&](const PathStep& left, const PathStep& right) {
     return end_of(left) < end_of(right);

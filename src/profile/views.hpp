@@ -27,6 +27,7 @@ struct View {
 
 const Words& view_keys();
 
+void sort_by_self_time(std::vector<Row>& rows);
 // The first `count` by self time and the first `count` by total time, in the view's order.
 std::vector<Row> leading_rows(const View& view, std::size_t count);
 
@@ -56,13 +57,15 @@ class Views {
   std::vector<View> views_;
 };
 
-// The chain of compiles or jobs that ends last, or of stages if there is only one compile. Each
-// link is the one that ended last before the next began: a dependency, or the holder of its slot.
 struct PathStep {
   std::string_view name;
   Nanoseconds start = 0;
   Nanoseconds duration = 0;
 };
+// The compiles or jobs, or the stages if there is only one compile. None if they share no clock.
+std::vector<PathStep> steps_of(const Profile& profile);
+// The chain of those that ends last. Each link is the one that ended last before the next began: a
+// dependency, or the holder of its slot.
 std::vector<PathStep> critical_path(const Profile& profile);
 
 // Compiles and jobs, in the order of their starts.

@@ -3,20 +3,22 @@
 #include "base/result.hpp"
 #include "formats/short_name.hpp"
 #include "report/headline.hpp"
+#include "report/prose.hpp"
 
 namespace cukiln {
 namespace {
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+std::size_t count_compiles(const Views& views) {
+  std::size_t count = 0;
+  for (const Row& row : views["files"].rows) count += row.count;
+  return count;
 }
 
 std::string cost_sentence(const Profile& profile, const Views& views) {
   const std::string total = format_seconds(profile.total_seconds);
   if (profile.exit_status != 0)
     return fmt::format("Ended with status {} after {}.", profile.exit_status, total);
-  std::size_t count = 0;
-  for (const Row& row : views["files"].rows) count += row.count;
+  const std::size_t count = count_compiles(views);
   const std::string cpu = format_seconds(profile.compiler_seconds());
   if (!profile.measuring) return fmt::format("{} in {}.", counted(count, "compile"), total);
   return count == 1 ? fmt::format("nvcc needs {} of CPU for {}.", cpu,
@@ -70,8 +72,11 @@ ProfileAnswer answer_of(const Profile& profile, const Views& views) {
     answer.opening.push_back(fmt::format(
         "The machine was busy, so times in the tables are about {:.1f} times the CPU's.", stretch));
   }
-  if (const auto path = critical_path(profile); path.size() > 1)
-    (is_build(views) ? answer.opening : answer.accounting).push_back(describe_path(path));
+  if (const auto path = critical_path(profile); path.size() > 1) {
+    // A path through all compiles says no more than their table.
+    const bool is_news = is_build(views) && path.size() < count_compiles(views);
+    (is_news ? answer.opening : answer.accounting).push_back(describe_path(path));
+  }
   if (!profile.launcher_runs.empty())
     answer.opening.push_back(launcher_sentence(profile.launcher_runs));
 
@@ -83,7 +88,7 @@ ProfileAnswer answer_of(const Profile& profile, const Views& views) {
     if (one.saving_seconds) {
       answer.fixes.push_back(fix_of(one, profile));
     } else {
-      answer.opening.push_back(remark_of(one));
+      answer.opening.push_back((one.kind == "inference" ? "Inference: " : "Advice: ") + one.text);
     }
   }
   if (answer.fixes.empty() && profile.measuring && profile.exit_status == 0)

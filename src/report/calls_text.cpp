@@ -4,6 +4,7 @@
 #include "debug/calls/chains.hpp"
 #include "report/call_names.hpp"
 #include "report/calls_report.hpp"
+#include "report/prose.hpp"
 
 namespace cukiln {
 namespace {
@@ -138,10 +139,10 @@ class ChainWriter : CallWriter {
     names_.tell_apart(shown);
     for (const Call& call : shown) write_link(call, depth);
     if (const std::size_t more = calls.size() - shown.size(); more > 0) {
-      write_line(depth, fmt::format("and {} more instantiation{} of {}; --all shows {}", more,
-                                    more == 1 ? "" : "s",
-                                    place_of(index_.nodes[calls[0].target].definition),
-                                    more == 1 ? "it" : "them"));
+      write_line(depth,
+                 fmt::format("and {} of {}; --all shows {}", counted(more, "more instantiation"),
+                             place_of(index_.nodes[calls[0].target].definition),
+                             more == 1 ? "it" : "them"));
     }
   }
 

@@ -2,15 +2,15 @@
 
 #include <cmath>
 
-#include "base/result.hpp"
+#include "base/file.hpp"
 #include "formats/short_name.hpp"
-#include "profile/views.hpp"
 #include "timeline/coverage.hpp"
 
 namespace cukiln {
 namespace {
 
 constexpr std::size_t steps_shown = 4;
+constexpr std::size_t name_width = 32;
 
 std::string percent(double part, double whole) {
   return fmt::format("{:.1f}%", whole > 0 ? 100 * part / whole : 0);
@@ -42,8 +42,10 @@ std::string describe_path(const std::vector<PathStep>& path) {
   Words steps;
   for (const PathStep& step : path) {
     if (step.duration >= shortest && steps.size() < steps_shown) {
-      steps.push_back(fmt::format("{} {}", short_path(step.name, 32),
-                                  format_seconds(to_seconds(step.duration))));
+      steps.push_back(fmt::format(
+          "{} {}",
+          clipped(step.name.size() > name_width ? base_name(step.name) : step.name, name_width),
+          format_seconds(to_seconds(step.duration))));
     }
   }
   const std::size_t more = path.size() - steps.size();
@@ -71,24 +73,6 @@ Words headline(const Profile& profile) {
         format_seconds(cost->cpu_seconds), format_seconds(cost->untraced_cpu_seconds),
         cost->is_estimate ? " (an estimate)" : ""));
   }
-  return lines;
-}
-
-std::string remark_of(const Advice& advice) {
-  if (advice.code.empty())
-    return fmt::format("{}: {}", advice.kind == "inference" ? "Inference" : "Advice", advice.text);
-  return fmt::format("To save {}{}{}: {} {}", format_seconds(advice.saving_seconds.value_or(0)),
-                     advice.place.empty() ? "" : " at ", advice.place, advice.text, advice.code);
-}
-
-Words remarks(const Profile& profile) {
-  std::vector<Advice> advice = profile.advice;
-  std::stable_sort(advice.begin(), advice.end(), [](const Advice& left, const Advice& right) {
-    return left.saving_seconds > right.saving_seconds;
-  });
-  Words lines;
-  for (const Advice& one : advice) lines.push_back(remark_of(one));
-  for (const std::string& note : profile.notes) lines.push_back("Note: " + note);
   return lines;
 }
 

@@ -9,9 +9,6 @@ namespace cukiln {
 Words headline(const Profile& profile);
 // The longest steps, in their order.
 std::string describe_path(const std::vector<PathStep>& path);
-std::string remark_of(const Advice& advice);
-// Advice, largest saving first, then the notes.
-Words remarks(const Profile& profile);
 
 // With three significant digits or so: "483 s", "2.10 s", "35.9 ms".
 std::string format_seconds(double seconds);

@@ -9,11 +9,13 @@
 #include "report/verdict_page.hpp"
 #include "report/verdict_text.hpp"
 #include "timeline/flame_graph.hpp"
+#include "trace/exports.hpp"
 
 namespace cukiln {
 
 EMBED_FILE(page_markup, CUKILN_SOURCE_FOLDER "/web/page.html")
 EMBED_FILE(chart_script, CUKILN_SOURCE_FOLDER "/web/chart.js")
+EMBED_FILE(elements_script, CUKILN_SOURCE_FOLDER "/web/elements.js")
 EMBED_FILE(kernel_script, CUKILN_SOURCE_FOLDER "/web/kernel.js")
 EMBED_FILE(verdict_script, CUKILN_SOURCE_FOLDER "/web/verdict.js")
 EMBED_FILE(gpu_script, CUKILN_SOURCE_FOLDER "/web/gpu.js")
@@ -80,7 +82,7 @@ class PageData {
                       is_one_of(view.key, {"lines", "families", "passes", "phases", "stages"})
                           ? ""
                           : row.origin,
-                      row.detail});
+                      row.detail, row.kind == SpanKind::overhead});
     }
     table_room_ = table_text_limit;
     return {{"key", view.key},
@@ -118,7 +120,9 @@ class PageData {
 };
 
 Json kernel_data(const KernelContent& kernel) {
-  PageData data(kernel.timeline);
+  // A program's launches lie seconds apart, so they are drawn one at a time, under their verdicts.
+  const Timeline timeline = kernel.trace.kernels.empty() ? to_timeline(kernel.trace) : Timeline();
+  PageData data(timeline);
   Json json{{"regions", kernel.summary["regions"]},
             {"sheets", Json::array()},
             {"verdicts", nullptr},
@@ -136,9 +140,7 @@ Json kernel_data(const KernelContent& kernel) {
                                 {"groups", groups}});
   }
   json["verdicts"] = verdict_page_data(kernel.trace, kernel.summary);
-  // A program's launches lie seconds apart, so they are drawn one at a time, under their verdicts.
-  json["timeline"] =
-      kernel.trace.kernels.empty() ? data.chart(kernel.timeline.tracks) : Json::array();
+  json["timeline"] = data.chart(timeline.tracks);
   json["subjects"] = data.take_subjects();
   return json;
 }
@@ -161,11 +163,11 @@ std::string to_page(const PageContent& content) {
   json["flame"] = data.chart({flame_graph(content.timeline)});
   json["subjects"] = data.take_subjects();
   json["kernel"] = content.kernel != nullptr ? kernel_data(*content.kernel) : Json();
-  return fill_page(
-      page_markup(),
-      fmt::format("{}{}{}{}{}{}{}", chart_script(), kernel_script(), gpu_script(), listing_script(),
-                  verdict_script(), overview_script(), page_script()),
-      json);
+  return fill_page(page_markup(),
+                   fmt::format("{}{}{}{}{}{}{}{}", chart_script(), elements_script(),
+                               kernel_script(), gpu_script(), listing_script(), verdict_script(),
+                               overview_script(), page_script()),
+                   json);
 }
 
 }  // namespace cukiln

@@ -10,7 +10,6 @@ namespace cukiln {
 
 struct KernelContent {
   const trace::Trace& trace;
-  const Timeline& timeline;
   const Json& summary;
 };
 

@@ -1,4 +1,5 @@
-// What a profile's page opens on: the fixes, a build's lanes, and the tables that matter most.
+// What a profile's page opens on: the fixes, the compiles or stages in lanes, and the tables that
+// matter most.
 #include <set>
 
 #include "report/answer.hpp"
@@ -13,7 +14,10 @@ Json lanes_of(const Profile& profile) {
   for (const PathStep& step : critical_path(profile)) critical.emplace(step.name, step.start);
   Json boxes = Json::array();
   Lanes lanes;
-  for (const auto& [name, start, duration] : compiles_of(profile.timeline)) {
+  std::vector<PathStep> steps = steps_of(profile);
+  std::stable_sort(steps.begin(), steps.end(),
+                   [](const PathStep& a, const PathStep& b) { return a.start < b.start; });
+  for (const auto& [name, start, duration] : steps) {
     boxes.push_back({name, start, duration, lanes.place(start, start + duration),
                      critical.contains({name, start})});
   }
@@ -26,16 +30,16 @@ std::string profile_page(const Profile& profile) {
   const Views views(profile);
   const ProfileAnswer answer = answer_of(profile, views);
   PageContent content{profile.title, answer.opening, {}, profile.timeline, views.all()};
-  if (!profile.is_live && critical_path(profile).empty()) {
+  if (!profile.is_live && answer.fixes.empty() && steps_of(profile).empty()) {
     content.remarks = answer.remarks;
     return to_page(content);
   }
-  Json& overview =
-      content.overview = {{"accounting", answer.accounting},
-                          {"remarks", answer.remarks},
-                          {"fixes", Json::array()},
-                          {"tables", Json::array()},
-                          {"lanes", is_build(views) ? lanes_of(profile) : Json::array()}};
+  Json& overview = content.overview = {{"accounting", answer.accounting},
+                                       {"remarks", answer.remarks},
+                                       {"fixes", Json::array()},
+                                       {"tables", Json::array()},
+                                       {"isBuild", compiles_of(profile.timeline).size() > 1},
+                                       {"lanes", lanes_of(profile)}};
   for (const auto& [saving, share, where, text, code] : answer.fixes) {
     overview["fixes"].push_back(
         {{"saving", saving}, {"share", share}, {"where", where}, {"text", text}, {"code", code}});

@@ -7,6 +7,7 @@
 #include "formats/short_name.hpp"
 #include "report/answer.hpp"
 #include "report/headline.hpp"
+#include "report/prose.hpp"
 #include "report/sheet.hpp"
 
 namespace cukiln {
@@ -17,16 +18,6 @@ constexpr int share_bar_width = 6;
 constexpr std::size_t most_rows = 12;
 // Smaller rows are not worth a line of the one screen.
 constexpr double smallest_share = 0.005;
-
-Words wrapped(std::string_view text, std::size_t width) {
-  Words lines{""};
-  for (const std::string& word : split(printable(text), ' ')) {
-    if (!trim(lines.back()).empty() && lines.back().size() + 1 + word.size() > width)
-      lines.emplace_back(" ");
-    lines.back() += (lines.back().empty() ? "" : " ") + word;
-  }
-  return lines;
-}
 
 std::string share_and_bar(double share) {
   return fmt::format("{:>3.0f}% {}", 100 * std::min(share, 9.99), bar_text(share, share_bar_width));
@@ -78,7 +69,7 @@ class SummaryWriter {
 
  private:
   void add(Words& lines, std::string_view sentence) const {
-    for (std::string& line : wrapped(sentence, options_.width)) lines.push_back(std::move(line));
+    for (std::string& line : wrapped(sentence, options_.width, 2)) lines.push_back(std::move(line));
   }
 
   void add_fixes(Words& lines) const {
@@ -95,7 +86,7 @@ class SummaryWriter {
       lines.push_back(
           fmt::format("{:>8} {} {}", fix.saving, share_and_bar(fix.share), printable(fix.where)));
       for (const std::string& line : wrapped(fix.text, options_.width - indent.size()))
-        lines.push_back(indent + std::string(trim(line)));
+        lines.push_back(indent + line);
       if (!fix.code.empty()) lines.push_back(indent + indent + printable(fix.code));
     }
   }

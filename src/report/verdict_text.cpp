@@ -1,5 +1,6 @@
 #include "report/verdict_text.hpp"
 
+#include "report/prose.hpp"
 #include "report/trace_report.hpp"
 
 namespace cukiln {
@@ -9,10 +10,6 @@ constexpr std::size_t line_width = 100;
 constexpr std::size_t findings_shown = 3;
 constexpr std::size_t waits_shown = 2;
 constexpr double least_wait_shown = 0.01;
-
-std::string counted(const Json& count, std::string_view thing) {
-  return fmt::format("{} {}{}", to_text(count), thing, count == 1 ? "" : "s");
-}
 
 std::string shape_text(const Json& verdict) {
   const std::string blocks = counted(verdict["gpu"]["blocks"], "block");
@@ -43,17 +40,8 @@ std::string cost_text(const Json& cost) {
 
 // With a hanging indent.
 std::string paragraph(const std::string& lead, const std::string& text) {
-  std::string lines = lead;
-  std::size_t column = lead.size();
-  for (const std::string& word : split(printable(text), ' ')) {
-    if (column > lead.size() && column + 1 + word.size() > line_width) {
-      lines += "\n" + std::string(lead.size(), ' ');
-      column = lead.size();
-    }
-    lines += " " + word;
-    column += 1 + word.size();
-  }
-  return lines + "\n";
+  const std::string indent(lead.size() + 1, ' ');
+  return lead + " " + join(wrapped(text, line_width - indent.size()), "\n" + indent) + "\n";
 }
 
 Sheet roles_sheet(const Json& verdict) {

@@ -8,6 +8,7 @@
 #include "formats/short_name.hpp"
 #include "trace/gaps.hpp"
 #include "trace/role_overlap.hpp"
+#include "trace/verdict/launch_groups.hpp"
 #include "trace/verdict/meaning.hpp"
 #include "trace/verdict/verdict.hpp"
 
@@ -166,9 +167,7 @@ Json describe_region(const trace::Region& region, const RegionSums& sums, std::u
 void add_origin(Json& json, const trace::Trace& trace, const trace::Region& region, Wait wait) {
   if (wait != Wait::none) json["waits_for"] = wait_names.at(static_cast<std::size_t>(wait));
   if (region.kernel != trace::none) json["kernel"] = region.kernel;
-  if (region.place.source == trace::none) return;
-  json["file"] = trace.sources[region.place.source].path;
-  json["line"] = region.place.line;
+  add_place(json, trace, region.place);
 }
 
 // Every kernel returns void, and its parameters seldom tell it from another.
@@ -196,28 +195,22 @@ Json describe_kernels(const trace::Trace& trace) {
 }
 
 void add_launches(Json& json, const trace::Trace& trace) {
-  std::vector<std::pair<std::int64_t, std::int64_t>> times(trace.launches.size());
-  std::vector<std::size_t> warps(times.size());
-  for (const trace::Warp& warp : trace.warps) {
-    auto& [start, end] = times[warp.launch];
-    start = warps[warp.launch]++ == 0 ? warp.start : std::min(start, warp.start);
-    end = std::max(end, warp.end);
-  }
+  const std::vector<LaunchWarps> all = warps_by_launch(trace);
   double sum = 0;
   json["launches"] = Json::array();
-  for (std::size_t i = 0; i < times.size(); ++i) {
-    const auto& [start, end] = times[i];
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const auto& [index, warps, start, end] = all[i];
     const trace::Launch& launch = trace.launches[i];
     sum += static_cast<double>(end - start);
     json["launches"].push_back({{"grid", launch.grid},
                                 {"threads", launch.threads},
                                 {"clock_hertz", launch.hertz},
-                                {"warps", warps[i]},
+                                {"warps", warps.size()},
                                 {"start_ns", start},
                                 {"duration_ns", end - start}});
     if (launch.kernel != trace::none) json["launches"].back()["kernel"] = launch.kernel;
   }
-  json["mean_launch_ns"] = sum / static_cast<double>(std::max<std::size_t>(times.size(), 1));
+  json["mean_launch_ns"] = sum / static_cast<double>(std::max<std::size_t>(all.size(), 1));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/file.hpp"
+#include "base/vendor_folder.hpp"
 #include "formats/preprocessed.hpp"
 #include "prefix/first_definition.hpp"
 
@@ -19,10 +20,7 @@ bool lies_with(std::string_view source, std::string_view header, std::string_vie
     header.remove_prefix(working_folder.size());
   }
   const Words parts = split(header, '/');
-  return !header.starts_with('<') && std::none_of(parts.begin(), parts.end(), [](auto& part) {
-    return is_one_of(part, {"third_party", "third-party", "thirdparty", "3rdparty", "extern",
-                            "external", "vendor", "_deps", "site-packages"});
-  });
+  return !header.starts_with('<') && std::none_of(parts.begin(), parts.end(), is_vendor_folder);
 }
 
 Words parameter_names(Tokens list) {

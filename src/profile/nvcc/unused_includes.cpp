@@ -70,9 +70,8 @@ std::vector<bool> needed_by_name(const OwnCode& code) {
   return needed;
 }
 
-bool loses_a_name(const OwnCode& before, std::string_view after) {
+bool loses_a_name(const OwnCode& before, const std::vector<Inclusion>& left) {
   const std::vector<bool> needed = needed_by_name(before);
-  const std::vector<Inclusion> left = read_own_code(after).inclusions;
   for (std::size_t i = 0; i < needed.size(); ++i) {
     const auto is_same = [&](const Inclusion& one) {
       return one.header == before.inclusions[i].header;
@@ -170,12 +169,14 @@ class IncludeTrials {
     for (const Stage* stage : preprocessors_) {
       const std::string before = TRY(read_file(stage->outputs.front()));
       const std::string after = TRY(run_in(folder, *stage, environment));
-      if (!have_same_tokens(read_own_code(before), read_own_code(after)))
-        return fail("its macros are used");
-      // Code that only a device pass sees gets no trial, so its names must all remain.
-      if (!feeds(*stage, front_end_.stage) && loses_a_name(read_own_code(before), after))
-        return fail("it is needed");
-      if (!feeds(*stage, front_end_.stage)) continue;
+      const OwnCode whole = read_own_code(before);
+      const OwnCode left = read_own_code(after);
+      if (!have_same_tokens(whole, left)) return fail("its macros are used");
+      if (!feeds(*stage, front_end_.stage)) {
+        // Code that only a device pass sees gets no trial, so its names must all remain.
+        if (loses_a_name(whole, left.inclusions)) return fail("it is needed");
+        continue;
+      }
       std::set<std::string_view> gone = files_in(before);
       for (const std::string_view file : files_in(after)) gone.erase(file);
       saving = seconds_for(gone);

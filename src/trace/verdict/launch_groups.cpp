@@ -5,7 +5,7 @@
 
 namespace cukiln {
 
-std::vector<LaunchGroup> launch_groups(const trace::Trace& trace) {
+std::vector<LaunchWarps> warps_by_launch(const trace::Trace& trace) {
   std::vector<LaunchWarps> all(trace.launches.size());
   for (const trace::Warp& warp : trace.warps) {
     LaunchWarps& launch = all[warp.launch];
@@ -14,6 +14,11 @@ std::vector<LaunchGroup> launch_groups(const trace::Trace& trace) {
     launch.end = std::max({launch.end, warp.start, warp.end});
     launch.warps.push_back(&warp);
   }
+  return all;
+}
+
+std::vector<LaunchGroup> launch_groups(const trace::Trace& trace) {
+  std::vector<LaunchWarps> all = warps_by_launch(trace);
   using Shape = std::tuple<std::uint32_t, std::array<std::uint32_t, 3>, std::uint32_t>;
   std::map<Shape, std::vector<std::uint32_t>> by_shape;
   for (const LaunchWarps& one : all) {

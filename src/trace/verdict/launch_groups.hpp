@@ -14,6 +14,9 @@ struct LaunchWarps {
   [[nodiscard]] std::int64_t duration() const { return end - start; }
 };
 
+// One for each launch.
+std::vector<LaunchWarps> warps_by_launch(const trace::Trace& trace);
+
 struct LaunchGroup {
   std::vector<std::uint32_t> launches;
   LaunchWarps median;  // Of two in the middle, the shorter.

@@ -10,12 +10,6 @@ constexpr std::size_t most_sites = 5;
 constexpr std::size_t most_stalled_places = 10;
 constexpr std::size_t most_reasons = 4;
 
-void add_place(Json& json, const trace::Trace& trace, trace::SourceLine place) {
-  if (place.source == trace::none) return;
-  json["file"] = trace.sources[place.source].path;
-  json["line"] = place.line;
-}
-
 Json site_json(const trace::Trace& trace, std::uint32_t region, double share) {
   Json json{{"region", region}, {"name", trace.regions[region].name}, {"share", share}};
   add_place(json, trace, trace.regions[region].place);
@@ -172,6 +166,12 @@ Json verdict_of(const trace::Trace& trace, const LaunchGroup& group,
 }
 
 }  // namespace
+
+void add_place(Json& json, const trace::Trace& trace, trace::SourceLine place) {
+  if (place.source == trace::none) return;
+  json["file"] = trace.sources[place.source].path;
+  json["line"] = place.line;
+}
 
 Json verdicts_of(const trace::Trace& trace) {
   const std::vector<Meaning> meanings = meanings_of(trace);

@@ -7,6 +7,9 @@
 
 namespace cukiln {
 
+// As "file" and "line", if it is known.
+void add_place(Json& json, const trace::Trace& trace, trace::SourceLine place);
+
 // One for each of launch_groups, in their order.
 Json verdicts_of(const trace::Trace& trace);
 
