@@ -31,6 +31,7 @@ def test_parsers_survive_fuzzing(lab):
         b"a-c -o a -I. -t2 a.cu",
     ]
     seeds += [b"x" + kept["a.ptx"] * 2, b"x" + kept["a.sm_80.cubin"], b"m" + kept["a.cudafe1.gpu"]]
+    seeds.append(b"x" + kept["a.fatbin"])
     cicc = lab.compiler.parents[1] / "nvvm/bin/cicc"
     half = "-lgenfe --emit-llvm-bc --c++17 --gnu_version=120200 --m64 --orig_src_file_name a.cu"
     for target in ("compute_80", "compute_120"):
@@ -44,6 +45,9 @@ def test_parsers_survive_fuzzing(lab):
     seeds += [
         b"j" + lab.command(f"profile --json - --from {FIXTURES}/timing/v5.ninja_log").out.encode(),
         b'lsource file name;phase name;metric;unit\n"a\n.cu";cicc;1.500,5;ms\n',
+        b'e{"process":"p","thread":"t","begin":1,"name":"k<A=1>","kind":"compile"}\n'
+        b'{"process":"p","thread":"t","mlir_report":"0.0010 (9.0%) A","from":2,"to":8}\n'
+        b'{"process":"p","thread":"t","end":9}\n',
         b"na::f<cute::C<1>, (int)2>(b<c>)",
     ]
     seeds += [b"t" + fill_bytecode(), b"ta.bc -o b --gpu-name=sm_90 -O3"]

@@ -3,16 +3,21 @@
 #include <cukiln/trace/file.hpp>
 
 #include "base/wire.hpp"
+#include "batch/batch.hpp"
+#include "batch/shards.hpp"
+#include "cache/recording.hpp"
 #include "debug/calls/index_builder.hpp"
 #include "debug/inlining.hpp"
 #include "debug/shrink/shrink.hpp"
 #include "formats/comparison.hpp"
 #include "formats/cubin.hpp"
+#include "formats/fat_binary.hpp"
 #include "formats/mangled_name.hpp"
 #include "formats/module_id.hpp"
 #include "formats/preprocessed.hpp"
 #include "formats/ptx_data.hpp"
 #include "formats/ptx_layout.hpp"
+#include "formats/shell_words.hpp"
 #include "formats/short_name.hpp"
 #include "formats/telling_arguments.hpp"
 #include "kernels/ir_link.hpp"
@@ -29,12 +34,14 @@
 #include "prefix/pragma_state.hpp"
 #include "prefix/prefix.hpp"
 #include "prefix/rehearsal.hpp"
+#include "probe/launches.hpp"
 #include "probe/lone_kernel.hpp"
 #include "profile/logs/readers.hpp"
 #include "profile/nvcc/origins.hpp"
 #include "profile/nvcc/project_code.hpp"
 #include "profile/nvcc/source_clock.hpp"
 #include "profile/profile_json.hpp"
+#include "profile/python/event_log.hpp"
 #include "profile/python/pass_samples.hpp"
 #include "remote/job.hpp"
 #include "remote/path_uses.hpp"
@@ -45,6 +52,8 @@
 #include "report/page.hpp"
 #include "report/perfetto.hpp"
 #include "report/terminal_summary.hpp"
+#include "report/trace_report.hpp"
+#include "report/verdict_text.hpp"
 #include "settings/aws_file.hpp"
 #include "settings/table.hpp"
 #include "store/entry.hpp"
@@ -54,6 +63,7 @@
 #include "trace/exports.hpp"
 #include "trace/read_trace.hpp"
 #include "trace/region_code.hpp"
+#include "trace/sass.hpp"
 #include "trace/summary.hpp"
 
 namespace cukiln {
@@ -105,7 +115,7 @@ void report_on(const Result<Profile>& profile) {
   if (!profile) return;
   terminal_summary(*profile, {});
   to_perfetto(profile->timeline);
-  to_page({"", {}, {}, profile->timeline, Views(profile->timeline).all()});
+  profile_page(*profile);
 }
 
 void ask_about(const Result<CallIndex>& index) {
@@ -124,6 +134,7 @@ void read_debug_module(std::string_view text) {
   const std::size_t end = std::min(text.find('\1'), text.size());
   shrink_ptx(text.substr(0, end), roles, {.is_relocatable = text.size() % 2 == 0});
   std::string source(text.substr(end));
+  read_linkage(source, true);
   remove_forced_inlining(source);
   CallIndexBuilder builder;
   if (builder.add_module(text.substr(0, end), source, roles, {})) ask_about(builder.finish());
@@ -132,10 +143,11 @@ void read_debug_module(std::string_view text) {
 void summarise(const Result<trace::Trace>& trace) {
   if (!trace) return;
   const Json summary = summarise_trace(*trace);
-  const Timeline timeline = to_timeline(*trace);
-  const KernelContent kernel{*trace, timeline, summary};
-  to_page({"", {}, {}, timeline, {}, &kernel});
-  to_perfetto(timeline);
+  const KernelContent kernel{*trace, summary};
+  to_page({"", {}, {}, Timeline(), {}, &kernel});
+  verdicts_text(summary, 3);
+  trace_headline(summary);
+  to_perfetto(to_timeline(*trace));
   if (!read_binary_trace(trace::encode_file(*trace))) std::abort();
 }
 
@@ -153,6 +165,8 @@ void read_kernel_trace(std::string_view text) {
   }
   summarise(read_ikp_trace(std::string(text), text, 0));
   region_code(text, text, {});
+  architecture_of(text);
+  probe::RecordedLaunch::read(text);
 }
 
 void divide_into_kernels(std::string_view bitcode) {
@@ -206,7 +220,13 @@ void parse(char choice, std::string_view text) {
       return ask_about(CallIndex::decode(text));
     case 'l':
       return report_on(read_log(std::string(text)));
+    case 'e':
+      PassSamples::read(text, "");
+      // That key would make the fuzzer open paths of its own invention.
+      if (!contains(text, "samples_of")) report_on(read_event_log(text, "", 1000));
+      return;
     case 'j':
+      read_result_line(text);
       return report_on(profile_from_json(text));
     case 'n':
       short_name(text, 40);
@@ -237,6 +257,7 @@ void parse(char choice, std::string_view text) {
           text, "a", [](std::string_view name) { return replace_module_id(name, "a", "bc"); });
       compare_outputs(text, text.substr(0, text.size() / 2));
       outline_cubin(text);
+      read_fat_binaries(text);
       without_recorded_option(text, "-m ");
       join_ptx({std::string(text), std::string(text)}, {});
       return;
@@ -250,9 +271,13 @@ void parse(char choice, std::string_view text) {
       if (!contains(text, "opt")) NvccArguments::read(split(text, ' '), {});
       if (const auto compile = GccCompile::read(split(text, ' '))) write_rule(*compile, {});
       read_prerequisites(text);
+      split_shell_words(text, {}, Patterns::literal);
+      parse_shard(text);
+      parse_size(text);
       return;
     default:
       Dependencies::decode(text);
+      read_record(text, {Environment(), ""});  // All paths are private, so it opens none.
       unpack_entry({}, text);
       Bundle::decode(text);
   }
