@@ -17,6 +17,7 @@ BUILD = tools.ROOT / "build/fuzz"
 @pytest.mark.full
 def test_parsers_survive_fuzzing(lab):
     options = ["-DCMAKE_CXX_COMPILER=clang++", "-DCUKILN_FUZZ=ON", "-DCUKILN_TESTS=OFF"]
+    options.append("-DCMAKE_UNITY_BUILD=ON")
     subprocess.run(["cmake", "-GNinja", "-S", tools.ROOT, "-B", BUILD, *options], check=True)
     subprocess.run(["cmake", "--build", BUILD, "--target", "fuzz_parsers"], check=True)
 

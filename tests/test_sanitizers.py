@@ -13,10 +13,8 @@ from bench import tools
 )
 def test_unit_tests(sanitizers, tests):
     build = tools.ROOT / "build" / sanitizers.replace(",", "-")
-    subprocess.run(
-        ["cmake", "-GNinja", "-S", tools.ROOT, "-B", build, f"-DCUKILN_SANITIZE={sanitizers}"],
-        check=True,
-    )
+    options = [f"-DCUKILN_SANITIZE={sanitizers}", "-DCMAKE_UNITY_BUILD=ON"]
+    subprocess.run(["cmake", "-GNinja", "-S", tools.ROOT, "-B", build, *options], check=True)
     subprocess.run(["cmake", "--build", build, "--target", "unit_tests"], check=True)
     command = [build / "bin/unit_tests", "--gtest_brief=1", f"--gtest_filter={tests}"]
     # ThreadSanitizer needs addresses that a randomised layout may have taken.

@@ -24,6 +24,7 @@ COMPILES = int(os.environ.get("CUKILN_SOAK_COMPILES", "1000"))
 AT_ONCE = 16
 MEMORY_LIMIT = 400 << 20
 HEADERS = 4
+WAVES = 10
 FORMS = {
     "ptx": ["-ptx", "-lineinfo"],
     "cubin": ["-cubin", "-lineinfo"],
@@ -64,7 +65,8 @@ class Kernel:
             else f"*p = BASE + {self.number};"
         )
         return (
-            f'#include "lib{self.header}.cuh"\n__global__ void k(int* p) {{ {store} }}\n'
+            f'#include "common.cuh"\n#include "lib{self.header}.cuh"\n'
+            f"__global__ void k(int* p) {{ {store} }}\n"
             f'int main() {{ printf("%d", BASE + {self.number}); }}\n' + "oops;\n" * self.has_error
         )
 
@@ -73,11 +75,16 @@ class Kernel:
         return ["-arch=sm_80", *FORMS[self.form], source, "-o", output]
 
 
+COMMON = """\
+#include <cstdio>
+template <int N> __device__ __forceinline__ void store(int* p, int n) { *p = N + n; }
+"""
+
+
 def header(index):
-    return (
-        f"#include <cstdio>\nconstexpr int BASE = {0x5A000000 + (index << 16)};\n"
-        "template <int N> __device__ __forceinline__ void store(int* p, int n) { *p = N + n; }\n"
-    )
+    """Half have a kernel, which their files share."""
+    kernel = "__global__ void of_header(int* p) { *p = -BASE; }\n" * (index % 2)
+    return f"constexpr int BASE = {0x5A000000 + (index << 16)};\n{kernel}"
 
 
 class Soak:
@@ -113,7 +120,7 @@ class Soak:
             self.kills["client"] += 1
         if kernel.has_error:
             assert (process.returncode > 0, output.exists()) == (True, False)
-            assert f"{lab.folder}/k{kernel.number}.cu(4): error".encode() in err
+            assert f"{lab.folder}/k{kernel.number}.cu(5): error".encode() in err
             return
         assert (process.returncode, out, err) == (0, b"", b"")
         self.check(lab, kernel, output)
@@ -169,10 +176,12 @@ def test_every_result_is_right_and_memory_stays_within_its_limit(team):
     team.set(
         CUKILN_SNAPSHOT_MEMORY=str(MEMORY_LIMIT),
         CUKILN_MAX_SIZE="48M",
+        CUKILN_TEMPLATE_SECONDS="0",
         CUKILN_REMOTE_TIMEOUT="5",
         CUKILN_REMOTE_PAUSE="1",
     )
     kernels = [Kernel(number) for number in range(max(COMPILES // 4, 1))]
+    team.write("common.cuh", COMMON)
     for index in range(HEADERS):
         team.write(f"lib{index}.cuh", header(index))
     for kernel in kernels:
@@ -183,7 +192,13 @@ def test_every_result_is_right_and_memory_stays_within_its_limit(team):
     with ThreadPoolExecutor(2) as background, ThreadPoolExecutor(AT_ONCE) as pool:
         helpers = [background.submit(job) for job in (soak.kill_at_random, soak.watch_memory)]
         try:
-            list(pool.map(lambda job: soak.compile(*job), work))
+            for wave in range(WAVES):
+                list(pool.map(lambda job: soak.compile(*job), work[wave::WAVES]))
+                for lab in team.labs:
+                    lab.finish_idle_work()
+                # Under other text, the same code is found by what the preprocessor makes of it.
+                for kernel in chance.sample(kernels, len(kernels) // WAVES):
+                    team.write(f"k{kernel.number}.cu", f"{kernel.source()}// Wave {wave}.\n")
         finally:
             soak.done.set()
         for helper in helpers:
@@ -192,9 +207,12 @@ def test_every_result_is_right_and_memory_stays_within_its_limit(team):
     log = [line for lab in team.labs for line in lab.log()]
     outcomes = collections.Counter(line["outcome"] + " (remote)" * line["remote"] for line in log)
     evicted = sum(lab.stats()["evicted"] for lab in team.labs)
-    print(f"{dict(outcomes)}; killed {dict(soak.kills)}; {evicted} evicted")
+    reused = collections.Counter(kind for line in log for kind in line["reused"])
+    print(f"{dict(outcomes)}; reused {dict(reused)}")
+    print(f"killed {dict(soak.kills)}; {evicted} evicted")
     print(f"one store's snapshots held at most {soak.peak_memory >> 20} MiB")
     assert 0 < soak.peak_memory <= MEMORY_LIMIT
     if COMPILES >= 200:
         assert all(soak.kills[victim] for victim in ("client", "cukiln-snapshot", "server"))
         assert outcomes["hit (remote)"]
+        assert set(reused) == {"stage", "snapshot", "template", "kernel"}
