@@ -9,6 +9,7 @@
 #include "profile/nvcc/source_clock.hpp"
 #include "profile/nvcc/spelling_time.hpp"
 #include "profile/profile_json.hpp"
+#include "profile/python/event_log.hpp"
 #include "profile/python/pass_samples.hpp"
 #include "timeline/coverage.hpp"
 #include "timeline/flame_graph.hpp"
@@ -133,6 +134,22 @@ TEST(Timeline, ParallelWorkSharesTheWallTime) {
   EXPECT_EQ(std::tuple(beside.named, beside.entity), std::tuple(12, 10));
 }
 
+RC_GTEST_PROP(Logs, ATraceReadsInBlocksAsItDoesWhole, ()) {
+  std::string text = R"( {"otherData": {"files": ["a.cu"]}, "traceEvents": [{})";
+  const int count = *rc::gen::inRange(1, 8);
+  for (int i = 0; i < count; ++i) {
+    text += fmt::format(R"(,{{"args":{{"detail":"f<{}\"ts\":}},{{>"}},"dur":5,"ts":{},)",
+                        std::string(*rc::gen::inRange(0, 200'000), 'x'), 10 * i);
+    text += R"("name":"InstantiateClass","ph":"X","pid":1,"tid":0})";
+  }
+  text += "]}";
+  const Descriptor file = make_memory_file(text).value();
+  lseek(file.get(), 0, SEEK_SET);
+  const Profile streamed = read_trace_stream(file, 0);
+  RC_ASSERT(std::ssize(streamed.timeline.tracks.at(0).spans) == count);
+  RC_ASSERT(profile_to_json(streamed) == profile_to_json(read_json_log(text.c_str())->profile));
+}
+
 RC_GTEST_PROP(ProfileJson, ReadsBackAsItWasWritten, (bool is_live)) {
   Profile profile;
   profile.is_live = is_live;
@@ -204,6 +221,16 @@ TEST(SourceClock, ChargesTimeToHeadersAndLines) {
   EXPECT_EQ(std::tuple(texts[spans[1].name], spans[1].self), std::tuple("a.h", 50));
   EXPECT_EQ(std::tuple(clock.own_line_at(40), clock.own_line_at(90), clock.own_line_at(200)),
             std::tuple(0, 2, 0));
+}
+
+TEST(EventLog, ABeginThatLacksAFieldOpensNothing) {
+  const Profile profile = read_event_log(
+      R"({"process":"p","thread":"t","begin":1,"name":"a","kind":"stage"}
+{"process":"p","thread":"t","begin":2}
+{"process":"p","thread":"t","end":5})",
+      "", 100);
+  ASSERT_EQ(profile.timeline.tracks.at(0).spans.size(), 1);
+  EXPECT_EQ(profile.timeline.tracks[0].spans[0].duration, 4);
 }
 
 }  // namespace
