@@ -324,7 +324,7 @@ def test_exported_kernels_load_where_there_is_no_compiler(lab, python, scale):
     """,
     )
     assert lab.command("export all.cukiln").out == "Exported 2 kernels.\n"
-    assert lab.command(f"export one.cukiln {key}").out == "Exported 1 kernels.\n"
+    assert lab.command(f"export one.cukiln {key}").out == "Exported 1 kernel.\n"
     assert lab.command(f"export none.cukiln {key[::-1]}").status == 1
     lab.command("clear")
     assert "has no kernel" in lab.command("export none.cukiln").err

@@ -62,6 +62,15 @@ def test_an_unused_include(lab):
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("header", ["regex", "thrust/sort.h"])
+def test_an_unused_include_of_a_real_library(lab, header):
+    body = "__shared__ float sum; float first = *x, last = x[1]; *x = sum * first * last;"
+    lab.write("k.cu", f"#include <{header}>\n__global__ void k(float* x) {{ {body} }}\n")
+    [advice] = advice_of(lab, "-c k.cu", "include")
+    assert advice["code"] == f"#include <{header}>"
+
+
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("code", "count"),
     [

@@ -1,4 +1,5 @@
 #include "tile_commands.hpp"
+#include "report/prose.hpp"
 
 #include "base/stopwatch.hpp"
 #include "inputs.hpp"
@@ -105,7 +106,7 @@ int export_kernels(const std::string& path, const Words& keys, const Settings& s
     for (const std::string& reason : bundle.left_out) complain("left out: " + reason);
     std::string bytes = TRY(bundle.encode());
     TRY(write_output(path, [&] { return std::move(bytes); }));
-    if (path != "-") say(fmt::format("Exported {} kernels.\n", bundle.kernels.size()));
+    if (path != "-") say(fmt::format("Exported {}.\n", counted(bundle.kernels.size(), "kernel")));
     return {};
   }());
 }
@@ -115,7 +116,7 @@ int import_kernels(const std::string& path, const Settings& settings) {
     TRY(check_store_is_named(settings.store_folder));
     const Bundle bundle = TRY(in_input(path, Bundle::decode(TRY(read_input(path)))));
     TRY(bundle.import_into(settings.store()));
-    say(fmt::format("Imported {} kernels.\n", bundle.kernels.size()));
+    say(fmt::format("Imported {}.\n", counted(bundle.kernels.size(), "kernel")));
     if (const std::size_t retired = bundle.count_retired(); retired > 0)
       complain(
           fmt::format("another release of cukiln compiled {} of them, which will be compiled "

@@ -41,19 +41,26 @@ std::set<std::string_view> files_in(std::string_view preprocessed) {
   return files;
 }
 
+// The name is declared here, or is an attribute's, such as the `global` of `__global__`.
+bool is_introduced(const std::vector<Token>& tokens, std::size_t at) {
+  const auto near = [&](int offset) {
+    const std::size_t index = at + offset;
+    return index < tokens.size() ? tokens[index] : Token{};
+  };
+  if (near(-1).kind == TokenKind::name)
+    return !is_one_of(near(-1).text, {"return", "else", "const", "new", "namespace"});
+  return is_one_of(near(-1).text, {"*", "&", ">"}) || near(-3) == "__attribute__" ||
+         (near(-1) == "," && is_one_of(near(1).text, {"=", ";"}));
+}
+
 // The inclusions that alone have some name which the file uses and does not itself declare.
 std::vector<bool> needed_by_name(const OwnCode& code) {
   constexpr std::size_t nobody = SIZE_MAX;
   constexpr std::size_t several = SIZE_MAX - 1;
   std::unordered_map<std::string_view, std::size_t> owners;
   for (std::size_t i = 0; i < code.tokens.size(); ++i) {
-    const Token before = i > 0 ? code.tokens[i - 1] : Token{};
-    const bool is_declared =
-        before.kind == TokenKind::name
-            ? !is_one_of(before.text, {"return", "else", "const", "new", "namespace"})
-            : is_one_of(before.text, {"*", "&", ">"});
     if (code.tokens[i].kind == TokenKind::name)
-      owners.try_emplace(code.tokens[i].text, is_declared ? several : nobody);
+      owners.try_emplace(code.tokens[i].text, is_introduced(code.tokens, i) ? several : nobody);
   }
   for (std::size_t i = 0; i < code.inclusions.size(); ++i) {
     CppLexer lexer(code.inclusions[i].text);
