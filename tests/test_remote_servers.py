@@ -15,6 +15,7 @@ import pytest
 from support.lab import wait_until
 from support.remote import (
     PTX,
+    TEAM_KEY,
     assert_no_trace_of_the_secret,
     compiled,
     says,
@@ -29,7 +30,6 @@ full = pytest.mark.full
 
 SECRET = "s3cret/p@ss"
 IN_URL = "s3cret%2Fp@ss"
-TEAM_KEY = "0123456789abcdef-team"
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from support.remote import (
     PTX,
+    TEAM_KEY,
     assert_no_trace_of_the_secret,
     compiled,
     says,
@@ -22,7 +23,6 @@ from bench import servers, tools
 
 full = pytest.mark.full
 
-TEAM_KEY = "0123456789abcdef-team"
 NO_KEYS = {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}
 BUCKETS = (f"bucket-{number}" for number in itertools.count())
 

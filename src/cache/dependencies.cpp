@@ -98,6 +98,35 @@ class LikenessWatch {
   std::vector<Path> paths_;
 };
 
+// Notices a link that now leads to an equal file in another place. gcc names a system header by
+// where its link leads, and so has looked at both paths.
+class LinkWatch {
+ public:
+  void add(const Fact& fact, const Stamp& now) {
+    if (fact.kind != Fact::Kind::file && fact.kind != Fact::Kind::large_file) return;
+    files_.emplace_back(&fact, now);
+    any_is_new_ |= now.inode != fact.stamp.inode || now.device != fact.stamp.device;
+  }
+
+  [[nodiscard]] std::optional<std::string> find_change() const {
+    if (!any_is_new_) return std::nullopt;
+    // A file is only known by its whole stamp: a reused stage's inode may be another file's by now.
+    std::map<std::string, const std::pair<const Fact*, Stamp>*> firsts;
+    for (const auto& file : files_) {
+      const auto& [fact, now] = file;
+      const auto& [other, other_now] =
+          *firsts.try_emplace(Encoder().put(fact->stamp).bytes(), &file).first->second;
+      if (fact->stamp != Stamp{} && now != other_now)
+        return fmt::format("{} and {} are no longer one file", other->subject, fact->subject);
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::vector<std::pair<const Fact*, Stamp>> files_;
+  bool any_is_new_ = false;
+};
+
 // Kind, folder, name: files of one folder come together.
 auto order_of(const Fact& fact) {
   const std::string_view path = fact.subject;
@@ -172,6 +201,7 @@ void Dependencies::mark_unrepeatable(std::string reason) {
 std::optional<std::string> Dependencies::find_change(const Environment& environment) const {
   PathStatus statuses;
   LikenessWatch likenesses;
+  LinkWatch links;
   for (const Fact& fact : facts_) {
     if (fact.kind == Fact::Kind::variable) {
       if (variable_digest(environment, fact.subject) != fact.content) {
@@ -180,9 +210,12 @@ std::optional<std::string> Dependencies::find_change(const Environment& environm
     } else {
       const auto status = statuses.of(fact.subject);
       if (auto change = check_path(fact, status)) return change;
-      if (status) likenesses.add(fact, hook::stamp_of(*status));
+      if (!status) continue;
+      likenesses.add(fact, hook::stamp_of(*status));
+      links.add(fact, hook::stamp_of(*status));
     }
   }
+  if (auto change = links.find_change()) return change;
   return likenesses.find_change();
 }
 

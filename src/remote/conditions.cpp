@@ -3,8 +3,6 @@
 #include <elf.h>
 #include <unistd.h>
 
-#include <set>
-
 #include "cache/large_files.hpp"
 #include "cache/recording.hpp"
 
@@ -62,7 +60,13 @@ void add_searches(const Dependencies& dependencies, const Machine& machine,
   }
 }
 
-// gcc names a system header by its resolved path, which must then be the other machine's too.
+// gcc takes the resolved path only if that is shorter.
+std::string system_header_name(const std::string& path) {
+  const std::string resolved = real_path(path);
+  return !resolved.empty() && resolved.size() < path.size() ? resolved : path;
+}
+
+// A tool that has followed a link must come to the same place on the other machine.
 void add_links(const Dependencies& dependencies, const Roots& roots,
                std::vector<Condition>& conditions) {
   std::set<std::string_view> files;
@@ -169,6 +173,9 @@ Result<> check_condition(const Condition& condition, const std::vector<Condition
     case Condition::Kind::link:
       if (real_path(subject) == detail) return {};
       return fail("a link leads from {} to another place", subject);
+    case Condition::Kind::header_name:
+      if (system_header_name(subject) == detail) return {};
+      return fail("gcc has another path for {} here, through a link", subject);
     case Condition::Kind::terminal:
       if (machine.to_terminal != detail.empty()) return {};
       return fail("its messages were for {}", detail.empty() ? "a file" : "a terminal");
@@ -229,6 +236,18 @@ Result<std::vector<Condition>> make_conditions(const Dependencies& dependencies,
   conditions.push_back(
       {Kind::likeness, "", "", likeness_digest(conditions, dependencies, machine.roots)});
   return conditions;
+}
+
+void add_header_names(const std::set<std::string_view>& system_headers, const Roots& roots,
+                      std::vector<Condition>& conditions) {
+  for (const Condition& file : std::vector(conditions)) {
+    const std::string path = roots.local(file.subject);
+    if (file.kind != Condition::Kind::file || (path.starts_with('/') && !roots.find(path)))
+      continue;
+    const std::string name = system_header_name(path);
+    if (system_headers.contains(name) || !is_plain_path(name))
+      conditions.push_back({Condition::Kind::header_name, file.subject, roots.portable(name)});
+  }
 }
 
 std::vector<Condition> search_conditions(const Dependencies& dependencies, const Machine& machine) {

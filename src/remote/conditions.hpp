@@ -1,6 +1,8 @@
 // Dependencies in a form that holds on another machine: files by content, and paths by their roots.
 #pragma once
 
+#include <set>
+
 #include "cache/dependencies.hpp"
 #include "remote/carried.hpp"
 #include "remote/roots.hpp"
@@ -17,10 +19,11 @@ struct Condition {
     file = 3,
     folder = 4,
     listing = 5,
-    absent = 6,    // `detail` has the names, with slashes between them.
-    link = 7,      // `subject` resolves to `detail`, by which a tool has also named it.
-    terminal = 8,  // Messages go to a terminal unless `detail` is empty.
-    likeness = 9,  // `content` is the digest of which paths gcc takes for one.
+    absent = 6,        // `detail` has the names, with slashes between them.
+    link = 7,          // `subject` resolves to `detail`, by which a tool has also named it.
+    terminal = 8,      // Messages go to a terminal unless `detail` is empty.
+    likeness = 9,      // `content` is the digest of which paths gcc takes for one.
+    header_name = 10,  // gcc calls the system header `subject` by the path `detail`.
   };
 
   Kind kind = Kind::file;
@@ -43,6 +46,10 @@ struct Machine {
 
 Result<std::vector<Condition>> make_conditions(const Dependencies& dependencies,
                                                const Machine& machine);
+
+// Adds by which paths gcc names the system headers among the conditions' files.
+void add_header_names(const std::set<std::string_view>& system_headers, const Roots& roots,
+                      std::vector<Condition>& conditions);
 
 // Only those that say where PATH and LD_LIBRARY_PATH lead.
 std::vector<Condition> search_conditions(const Dependencies& dependencies, const Machine& machine);

@@ -14,6 +14,7 @@ Result<std::vector<Condition>> complete_offer(Offer& offer, const Machine& machi
     conditions.push_back({Condition::Kind::terminal, "", machine.to_terminal ? "yes" : ""});
   Pins pins(machine.roots.paths(), offer.pins);
   TRY(survey_outputs(offer.carried, offer.knows_current_folder, pins));
+  add_header_names(system_headers(offer.carried), machine.roots, conditions);
   TRY(pin_spelled_roots(dependencies, machine, offer.surveyed_sources, pins));
   offer.pins = pins.list();
   return conditions;

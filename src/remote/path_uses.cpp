@@ -43,12 +43,14 @@ PathUses find_path_uses(std::string_view preprocessed) {
   // A literal that is only printed if one of these ends it.
   std::string_view pending;
   bool pending_is_argument = false;
+  bool statement_has_typeid = false;
   CppLexer lexer(preprocessed);
   for (Token token = lexer.next(); token.kind != TokenKind::end; token = lexer.next()) {
     const std::string_view text = token.text;
     if (token.kind == TokenKind::directive) {
       const auto marker = parse_line_marker(trim(text));
       if (marker && !marker->file.empty()) uses.markers.push_back(marker->file);
+      if (!marker && contains(text, "/")) uses.pragmas.push_back(text);
       continue;
     }
     if (!pending.empty()) {
@@ -69,7 +71,9 @@ PathUses find_path_uses(std::string_view preprocessed) {
     } else if (token.kind == TokenKind::name) {
       if (text.starts_with("__builtin_"))
         uses.asks_for_callers_path |=
-            is_one_of(text, {"__builtin_FILE", "__builtin_source_location"});
+            is_one_of(text, {"__builtin_FILE", "__builtin_COLUMN", "__builtin_source_location"});
+      statement_has_typeid |= text == "typeid";
+      uses.reads_type_names |= statement_has_typeid && text == "name" && previous == ".";
     } else if (is_one_of(text, {"(", "[", "{"})) {
       open.push_back({text == "(" && qualifiers.last_is_standard() &&
                       is_one_of(previous, {"__assert_fail", "__assertfail", "printf", "fprintf"})});
@@ -82,6 +86,7 @@ PathUses find_path_uses(std::string_view preprocessed) {
           qualifiers.last_is_standard() && is_one_of(previous, {"cerr", "cout", "clog"});
     } else if (is_one_of(text, {";", ","})) {
       open.back().in_stream_statement = false;
+      statement_has_typeid &= text == ",";
     }
     previous = text;
     qualifiers.pass(token);

@@ -85,6 +85,9 @@ std::string Roots::local(std::string_view portable) const {
 }
 
 std::string Roots::move_in_text(std::string_view text, const Roots& to) const {
+  // "/a" must not take the start of "/a b".
+  Words longest_first = paths_;
+  std::sort(longest_first.rbegin(), longest_first.rend());
   std::string result;
   for (std::size_t at = 0; at < text.size();) {
     const std::string_view rest = text.substr(at);
@@ -94,9 +97,9 @@ std::string Roots::move_in_text(std::string_view text, const Roots& to) const {
               !is_path_character(rest[root.size()]));
     };
     const auto root = rest.starts_with('/') && starts_a_word(text.substr(0, at))
-                          ? std::find_if(paths_.begin(), paths_.end(), is_here)
-                          : paths_.end();
-    if (root == paths_.end()) {
+                          ? std::find_if(longest_first.begin(), longest_first.end(), is_here)
+                          : longest_first.end();
+    if (root == longest_first.end()) {
       result += text[at++];
     } else {
       result += to.local(portable(*root));

@@ -5,6 +5,7 @@ import http.server
 import threading
 
 PTX = "-ptx a.cu"
+TEAM_KEY = "0123456789abcdef-team"
 
 
 def source(value):

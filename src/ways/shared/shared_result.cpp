@@ -63,14 +63,12 @@ bool has_expected_module_ids(const Plan& plan, const Words& stems) {
 // Goes through the plan in its order, outside the runner: a failure there would end the compile.
 class Replay {
  public:
-  Replay(const Means& means, const Plan& plan, const PortablePlan& portable, Fetched fetched,
-         bool is_local)
+  Replay(const Means& means, const Plan& plan, const PortablePlan& portable, Fetched fetched)
       : means_(means),
         plan_(plan),
         portable_(portable),
         fetched_(std::move(fetched)),
-        origin_(fetched_.carried.roots),
-        is_local_(is_local) {}
+        origin_(fetched_.carried.roots) {}
 
   Result<std::vector<Messages>> run() {
     const Carried& carried = fetched_.carried;
@@ -154,7 +152,7 @@ class Replay {
       std::string ptx = rewrite_ptx(file.content, move_path,
                                     [&](std::string& bytes) { bytes = renamed(std::move(bytes)); });
       // The line table has the sources' times of change, which no condition holds.
-      has_moved |= is_local_ && contains(ptx, "\n\t.file");
+      has_moved |= contains(ptx, "\n\t.file");
       // A new module id has the old one's length, so a cubin can take it without ptxas.
       if (has_moved || (means_.settings.exact && ptx != file.content)) changed_ptx_.push_back(path);
       return ptx;
@@ -178,7 +176,6 @@ class Replay {
   const PortablePlan& portable_;
   Fetched fetched_;
   Roots origin_;
-  bool is_local_;
   Words changed_ptx_;
 };
 
@@ -201,18 +198,17 @@ SharedResult::SharedResult(const Means& means, const Plan& plan, const Digest& v
 std::optional<std::vector<Messages>> SharedResult::fetch() {
   if (!portable_) return std::nullopt;
   const PortablePlan& portable = *portable_;
-  const auto replay = [&](Result<Fetched> found, bool is_local) -> Result<std::vector<Messages>> {
-    return Replay(means_, plan_, portable, TRY(std::move(found)), is_local).run();
+  const auto replay = [&](Result<Fetched> found) -> Result<std::vector<Messages>> {
+    return Replay(means_, plan_, portable, TRY(std::move(found))).run();
   };
   if (local_) {
-    auto messages = replay(local_->find(), true);
+    auto messages = replay(local_->find());
     if (messages) return std::move(*messages);
     means_.findings.note("another folder's compile", messages.error());
   }
   if (!means_.settings.remote.enabled()) return std::nullopt;
-  auto messages = replay(
-      remote_client(means_).find(portable.key, portable.roots.paths(), means_.tools.cancellation()),
-      false);
+  auto messages = replay(remote_client(means_).find(portable.key, portable.roots.paths(),
+                                                    means_.tools.cancellation()));
   if (!messages) {
     means_.findings.note("shared store", messages.error());
     return std::nullopt;
