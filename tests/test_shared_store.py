@@ -1,5 +1,6 @@
 """What a second machine takes from the shared store is what nvcc would have made there."""
 
+import os
 import shutil
 
 import pytest
@@ -341,3 +342,12 @@ def test_code_for_this_processor_is_not_shared(team, flag):
 def test_what_is_being_verified_is_not_uploaded(team):
     upload(team.first, PTX, env={"CUKILN_VERIFY": "1"})
     assert not team.servers[0].entries()
+
+
+@full
+def test_line_information_has_this_machines_time_at_the_writers_path(team):
+    lab, arguments = team.first, "-lineinfo -I@/include -cubin @/src/small.cu"
+    upload(lab, arguments)
+    lab.command("clear")
+    os.utime(lab.folder / "src/small.cu", (1e9, 1e9))
+    assert is_remote_hit(lab.same_bytes(in_checkout(lab, arguments)))
