@@ -91,13 +91,13 @@ def test_a_system_header_has_the_shorter_of_its_two_paths(lab, linked):
 
 
 @full
-@pytest.mark.parametrize("portable", ["0", "1"])
-def test_a_link_that_is_turned_to_an_equal_release(lab, portable):
+@pytest.mark.parametrize(("portable", "size"), [("0", 0), ("1", 0), ("1", 3 << 20)])
+def test_a_link_that_is_turned_to_an_equal_release(lab, portable, size):
     lab.env.update(CUKILN_PORTABLE=portable, CUKILN_SNAPSHOT_MEMORY="1G")
     lab.write("k.cu", INCLUDES)
     link = lab.folder / "current"
     for release in ("v1", "v2", "v3"):
-        header = lab.write(f"{release}/h.h", "int v;\n")
+        header = lab.write(f"{release}/h.h", f"int v;{' ' * size}\n")
         os.utime(header, (1e9, 1e9))
         link.unlink(missing_ok=True)
         link.symlink_to(release)

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <map>
+
 #include "cache/recording.hpp"
 
 namespace cukiln {
@@ -59,8 +61,16 @@ Dependencies with_digests(const Dependencies& dependencies, const Store& store) 
 Dependencies with_stamps_of_copies(Dependencies stored, const Store& store) {
   if (std::none_of(stored.facts().begin(), stored.facts().end(), has_digest)) return stored;
   Dependencies result;
-  for (const Fact& fact : stored.facts())
-    result.add(has_digest(fact) ? Fact{fact.kind, fact.subject, stamp_of_copy(fact, store)} : fact);
+  // Two paths to one file must lead to one copy.
+  std::map<std::string, Stamp> copies;
+  for (Fact fact : stored.facts()) {
+    if (has_digest(fact)) {
+      const auto [copy, is_new] = copies.try_emplace(Encoder().put(fact.stamp).bytes());
+      if (is_new) copy->second = stamp_of_copy(fact, store);
+      fact = {fact.kind, fact.subject, copy->second};
+    }
+    result.add(std::move(fact));
+  }
   return result;
 }
 

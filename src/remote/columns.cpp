@@ -26,10 +26,10 @@ unsigned take_number(std::string_view& text) {
 
 }  // namespace
 
-LineTable read_line_table(std::string_view ptx) {
+PtxColumns read_ptx_columns(std::string_view ptx) {
   std::map<unsigned, std::string_view> names;
   std::set<std::tuple<unsigned, unsigned, unsigned>> places;
-  LineTable table;
+  PtxColumns table;
   const auto add_place_after = [&](std::string_view line, std::string_view word) {
     if (!contains(line, word)) return;
     line.remove_prefix(line.find(word) + word.size());
@@ -77,7 +77,7 @@ void PathColumns::check_messages(std::string_view messages, Pins& pins) const {
   }
 }
 
-void PathColumns::check_line_table(const LineTable& table, Pins& pins) const {
+void PathColumns::check_line_table(const PtxColumns& table, Pins& pins) const {
   for (const Place& place : places_) {
     const auto last = table.last_columns.find({place.file, place.line});
     if (place.precedes_code && last != table.last_columns.end() && last->second > place.column)

@@ -12,13 +12,13 @@
 namespace cukiln {
 
 // What PTX's .file and .loc directives say.
-struct LineTable {
+struct PtxColumns {
   std::set<std::string_view> paths;
   // By a file's base name and a line.
   std::map<std::pair<std::string_view, unsigned>, std::size_t> last_columns;
 };
 
-LineTable read_line_table(std::string_view ptx);
+PtxColumns read_ptx_columns(std::string_view ptx);
 
 class PathColumns {
  public:
@@ -26,7 +26,7 @@ class PathColumns {
   void add(const LineWalker& line, std::string_view path);
 
   void check_messages(std::string_view messages, Pins& pins) const;
-  void check_line_table(const LineTable& table, Pins& pins) const;
+  void check_line_table(const PtxColumns& table, Pins& pins) const;
   void check_host_object(std::string_view object, Pins& pins) const;
 
  private:

@@ -74,7 +74,7 @@ class Survey {
   }
 
   void read_ptx(std::string_view ptx) {
-    const LineTable table = read_line_table(ptx);
+    const PtxColumns table = read_ptx_columns(ptx);
     // A string that was put together from pieces is the same in any checkout.
     const auto move_if_known = [&](std::string_view path) {
       return table.paths.contains(path) || printed_.contains(path) ? move(path) : std::string(path);

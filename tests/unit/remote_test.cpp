@@ -1,5 +1,6 @@
 #include "base/scratch_folder.hpp"
 #include "generators.hpp"
+#include "remote/columns.hpp"
 #include "remote/path_uses.hpp"
 #include "remote/relocation.hpp"
 #include "remote/seal.hpp"
@@ -31,6 +32,7 @@ TEST(Roots, MoveInMessagesButNotInsideOtherPaths) {
   EXPECT_EQ(Roots({"/a"}).move_in_text("/a/k.cu(3): \x1b[01m/a/x \x1b[K/a \"/ab\" b/a/y /a-b",
                                        Roots({"/new"})),
             "/new/k.cu(3): \x1b[01m/new/x \x1b[K/new \"/ab\" b/a/y /a-b");
+  EXPECT_EQ(Roots({"/a", "/a@2"}).move_in_text("/a@2/h /a/k", Roots({"/x", "/y"})), "/y/h /x/k");
   EXPECT_TRUE(source_mentions("-I/src/x", "/src"));
   EXPECT_FALSE(source_mentions("// example.org/project/src/x, /srcs", "/src"));
 }
@@ -76,6 +78,17 @@ RC_GTEST_PROP(Relocation, OfPtxGoesThereAndBack, ()) {
   RC_ASSERT(contains(result, ".b8 48,48,50,95") == contains(ptx, "a name"));
   RC_ASSERT(contains(result, "{47, 97, 47}") == contains(ptx, "table"));
   RC_ASSERT(!contains(result, "\"/a/") && !contains(result, here[1]));
+}
+
+RC_GTEST_PROP(PtxColumns, HasEachLinesLastColumn, (unsigned line, unsigned own, unsigned callers)) {
+  const std::string ptx = fmt::format(
+      "\t.local .b8 x[8];\n\t.loc\t2 {0} {1}\n\t.loc\t1 4 2, function_name $L, inlined_at 2 {0} "
+      "{2}\n\t.file\t1 \"/a/h.h\"\n\t.file\t2 \"/a b/k.cu\"\n",
+      line, own, callers);
+  const PtxColumns table = read_ptx_columns(ptx);
+  RC_ASSERT(table.paths.size() == 2U && table.paths.contains("/a b/k.cu"));
+  RC_ASSERT(table.last_columns.size() == 2U);
+  RC_ASSERT(table.last_columns.at({"k.cu", line}) == std::max(own, callers));
 }
 
 TEST(Relocation, SwapsModuleIdsAndSeesAStranger) {
