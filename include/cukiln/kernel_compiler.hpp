@@ -117,7 +117,7 @@ CUKILN_EXPORT Expected<std::string> tileiras_fingerprint();
 CUKILN_EXPORT std::string l2_key(std::string_view bytecode, BytecodeVersion version,
                                  std::string_view target, int opt_level,
                                  std::string_view fingerprint);
-// Kernels in memory are not checked against their headers. After this, the next request is.
+// Forgets the kernels that this process holds. The store keeps them.
 CUKILN_EXPORT void clear_memory();
 
 }  // namespace cukiln
