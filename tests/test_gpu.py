@@ -121,6 +121,8 @@ def test_kernels_that_were_compiled_ahead_launch_with_no_compiler(lab):
     kernels.use_tile_tools(lab)
     bundle = os.environ.get("KERNELS_COMPILED_AHEAD")
     if not bundle:
+        if not tools.TILEIRAS.exists():
+            pytest.skip(f"{tools.TILEIRAS} is missing: run scripts/setup")
         bundle = "all.cukiln"
         compiled = lab.run([sys.executable, "-c", KERNEL_COMPILERS + COMPILES])
         assert compiled.status == 0, compiled.err

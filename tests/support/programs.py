@@ -62,7 +62,7 @@ class Project:
         self.flags = [target, *(option for option in OPTIONS if rng.random() < 0.2)]
         self.name, self.comment_lines, self.header_value = "a.cu", 0, 1
         self.parts = [self.new_part(i) for i in range(len(self.features))]
-        self.last_good = list(self.parts)
+        self.last_good = None
 
     @property
     def arguments(self):
@@ -79,11 +79,10 @@ class Project:
         rng = self.random
         if last_compiled:
             self.last_good = list(self.parts)
-        elif self.parts != self.last_good:
+        elif self.last_good not in (None, self.parts):
             self.parts = list(self.last_good)
         else:
-            self.parts = self.last_good = rng.sample(self.parts, len(self.parts) // 2)
-        self.parts = list(self.parts)
+            self.parts, self.last_good = rng.sample(self.parts, len(self.parts) // 2), None
         for _ in range(rng.choice((1, 1, 2, 4))):
             rng.choices(
                 [self.swap_use, self.change_value, self.remove, self.reorder, self.comment],
