@@ -41,6 +41,8 @@ def set_up(lab):
 @pytest.mark.sampled
 @pytest.mark.parametrize("form", FORMS)
 def test_form_is_nvccs_own_when_warm(any_lab, form):
+    if form == "seed" and "--frandom-seed" not in any_lab.nvcc("--help").out:
+        pytest.skip("this nvcc has no --frandom-seed")
     set_up(any_lab)
     for value in (1, 2):
         any_lab.write("a.cu", kernel(value, main=True))
