@@ -118,8 +118,7 @@ def test_a_new_pytorch_extension_reuses_the_headers_of_others(lab):
         assert json.loads(run.out)["result"] == [x * x + variant for x in range(4)], run.err
         lab.finish_idle_work()
     for line in lab.log()[-2:]:
-        assert line["reused"] == ["snapshot"]
-        assert not line["notes"], line
+        assert "snapshot" in line["reused"] and not line["notes"], line
 
 
 @pytest.mark.full

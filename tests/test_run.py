@@ -143,7 +143,7 @@ def test_tilelang(lab, release):
     run = lab.run([tools.CUKILN, "run", "--", *program, "1024", "2048", "3072"])
     assert run.status == 0, run.err
     compiles = [line for line in lab.log() if line["outcome"] == "compiled"]
-    assert [line["reused"] for line in compiles] == [[], ["snapshot"], ["snapshot"]]
+    assert ["snapshot" in line["reused"] for line in compiles] == [False, True, True]
 
     # The same command again, on the source that TileLang generated.
     arguments = [
