@@ -76,7 +76,8 @@ class UnitReader {
     const auto version = program.get<std::uint16_t>();
     const bool has_header = read_header(Cursor(program.take(program.get<std::uint32_t>())));
     // CUDA 13.5 writes DWARF 3, whose header is that of DWARF 2.
-    if (version < 2 || version > 3 || !has_header) return fail("its line table has an unknown layout");
+    if (version < 2 || version > 3 || !has_header)
+      return fail("its line table has an unknown layout");
     while (program.has_more() && !is_done_) step(program);
     if (!program.ok()) return fail("its line table is damaged");
     if (!is_done_) table_.rows.clear();
