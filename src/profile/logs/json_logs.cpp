@@ -2,8 +2,11 @@
 #if defined(__SSE2__) && !defined(CUKILN_SANITIZED)  // Its aligned loads pass a text's end.
 #define RAPIDJSON_SSE2
 #endif
+#include <rapidjson/filereadstream.h>
 #include <rapidjson/reader.h>
 #include <unistd.h>
+
+#include <memory>
 
 #include "profile/logs/pass_table.hpp"
 #include "profile/logs/readers.hpp"
@@ -169,33 +172,16 @@ Result<JsonLog> read_json_log(const char* text) {
                  !result.IsError()};
 }
 
-// RapidJSON reads long names several times faster from memory than from a stream, so it is given
-// one event at a time.
 Profile read_trace_stream(const Descriptor& pipe, Nanoseconds time_per_character) {
-  constexpr std::string_view once_an_event = R"("ts":)";
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(
+      fdopen(fcntl(pipe.get(), F_DUPFD_CLOEXEC, 0), "r"), std::fclose);
+  std::vector<char> buffer(std::size_t{1} << 18U);
   LogHandler handler(time_per_character);
-  handler.StartArray();
-  rapidjson::Reader reader;
-  std::vector<char> block(std::size_t{1} << 18U);
-  std::string text;
-  bool is_in_list = false;
-  for (ssize_t count = 1; count > 0;) {
-    count = TEMP_FAILURE_RETRY(read(pipe.get(), block.data(), block.size()));
-    if (reader.HasParseError()) continue;
-    text.append(block.data(), std::max<ssize_t>(count, 0));
-    std::size_t done = is_in_list ? 0 : text.find('[', text.find("traceEvents"));
-    // An event is whole if it starts before the last time but one.
-    const std::size_t limit =
-        count > 0 ? text.rfind(once_an_event, text.rfind(once_an_event) - 1) : text.size();
-    if (done == std::string::npos || limit == std::string::npos) continue;
-    is_in_list = true;
-    for (std::size_t start = 0;
-         !reader.HasParseError() && (start = text.find('{', done)) < limit;) {
-      rapidjson::StringStream stream(text.c_str() + start);
-      reader.Parse<rapidjson::kParseStopWhenDoneFlag>(stream, handler);
-      done = start + stream.Tell();
-    }
-    text.erase(0, done);
+  if (file) {
+    rapidjson::FileReadStream stream(file.get(), buffer.data(), buffer.size());
+    rapidjson::Reader().Parse(stream, handler);
+  }
+  while (read(pipe.get(), buffer.data(), buffer.size()) > 0) {
   }
   return handler.finish();
 }
