@@ -143,7 +143,10 @@ def test_tilelang(lab, release):
     run = lab.run([tools.CUKILN, "run", "--", *program, "1024", "2048", "3072"])
     assert run.status == 0, run.err
     compiles = [line for line in lab.log() if line["outcome"] == "compiled"]
-    assert ["snapshot" in line["reused"] for line in compiles] == [False, True, True]
+    first, *later = (line["reused"] for line in compiles)
+    assert (first, len(later)) == ([], 2)
+    # Idle time decides whether a warm snapshot is ready.
+    assert all(reused in (["snapshot"], ["snapshot", "template"]) for reused in later), later
 
     # The same command again, on the source that TileLang generated.
     arguments = [
