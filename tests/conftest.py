@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from support.lab import Lab
+from support.team import open_team
 
 from bench import tools
 
@@ -52,6 +53,11 @@ def open_lab(root, nvcc):
 @pytest.fixture
 def lab(tmp_path):
     yield from open_lab(tmp_path, tools.default_nvcc())
+
+
+@pytest.fixture
+def team(tmp_path):
+    yield from open_team(tmp_path, tools.default_nvcc())
 
 
 @pytest.fixture(

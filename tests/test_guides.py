@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 from support import frameworks
 from support.lab import NEEDS_GPU
-from support.team import open_team
 
 from bench import tools
 
@@ -54,11 +53,6 @@ def test_a_changed_word_is_noticed():
     assert missing_lines(shown, "folder /tmp/x\noutcome compiled in 12 ms") == shown[:1]
     assert missing_lines(["…/b.h:3: f<…>"], "/a/b.h:3: f<int>") == []
     assert missing_lines(["compiled  0"], "hits  0\ncompiled  1")
-
-
-@pytest.fixture
-def team(tmp_path):
-    yield from open_team(tmp_path, tools.default_nvcc())
 
 
 @pytest.mark.full

@@ -15,7 +15,6 @@ from dataclasses import dataclass
 
 import pytest
 from support.lab import without_run_noise
-from support.team import open_team
 
 from bench import tools
 from bench.harness import proportional_memory
@@ -163,11 +162,6 @@ class Soak:
                     pid for pid, name in lab.processes().items() if name == "cukiln-snapshot"
                 ]
                 self.peak_memory = max(self.peak_memory, sum(map(proportional_memory, snapshots)))
-
-
-@pytest.fixture
-def team(tmp_path):
-    yield from open_team(tmp_path, tools.default_nvcc())
 
 
 @pytest.mark.full

@@ -1,10 +1,10 @@
 #include "tile_commands.hpp"
-#include "report/prose.hpp"
 
 #include "base/stopwatch.hpp"
 #include "inputs.hpp"
 #include "outputs.hpp"
 #include "real_compiler.hpp"
+#include "report/prose.hpp"
 #include "signals.hpp"
 #include "terminal.hpp"
 #include "tile/tileiras.hpp"

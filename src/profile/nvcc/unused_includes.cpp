@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "formats/preprocessed.hpp"
+#include "formats/token_range.hpp"
 #include "hook/protocol.hpp"
 #include "profile/nvcc/advice.hpp"
 #include "profile/nvcc/own_code.hpp"
@@ -42,15 +43,12 @@ std::set<std::string_view> files_in(std::string_view preprocessed) {
 }
 
 // The name is declared here, or is an attribute's, such as the `global` of `__global__`.
-bool is_introduced(const std::vector<Token>& tokens, std::size_t at) {
-  const auto near = [&](int offset) {
-    const std::size_t index = at + offset;
-    return index < tokens.size() ? tokens[index] : Token{};
-  };
-  if (near(-1).kind == TokenKind::name)
-    return !is_one_of(near(-1).text, {"return", "else", "const", "new", "namespace"});
-  return is_one_of(near(-1).text, {"*", "&", ">"}) || near(-3) == "__attribute__" ||
-         (near(-1) == "," && is_one_of(near(1).text, {"=", ";"}));
+bool is_introduced(Tokens tokens, std::size_t at) {
+  const Token before = token_at(tokens, at - 1);
+  if (before.kind == TokenKind::name)
+    return !is_one_of(before.text, {"return", "else", "const", "new", "namespace"});
+  return is_one_of(before.text, {"*", "&", ">"}) || token_at(tokens, at - 3) == "__attribute__" ||
+         (before == "," && is_one_of(token_at(tokens, at + 1).text, {"=", ";"}));
 }
 
 // The inclusions that alone have some name which the file uses and does not itself declare.
